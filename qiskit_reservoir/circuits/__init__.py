@@ -1,0 +1,1 @@
+"""Reading Qiskit circuits, parameter expressions and users' inputs."""

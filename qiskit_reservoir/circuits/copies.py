@@ -1,0 +1,60 @@
+"""Copies of circuits that share nothing with the original."""
+
+import numpy as np
+from qiskit.circuit import ControlFlowOp, Gate, Instruction, QuantumCircuit
+from qiskit.circuit.library import PauliEvolutionGate
+
+from .flatten import is_probe
+
+
+def detached_copy(circuit: QuantumCircuit) -> QuantumCircuit:
+    """A copy with its own matrices and operators; Qiskit's copies share those."""
+    copy = circuit.copy()
+    for instruction in copy.data:
+        if not (instruction.is_standard_gate() or instruction.is_control_flow()):
+            _detach(instruction.operation)
+    if not copy.has_control_flow_op():
+        return copy
+    rebuilt = copy.copy_empty_like()
+    for instruction in copy.data:
+        op = instruction.operation
+        if isinstance(op, ControlFlowOp):
+            op = op.replace_blocks([detached_copy(block) for block in op.blocks])
+        rebuilt.append(op, instruction.qubits, instruction.clbits, copy=False)
+    return rebuilt
+
+
+def with_probes_exposed(circuit: QuantumCircuit) -> QuantumCircuit:
+    """The circuit with each nested instruction that holds a probe written out."""
+    if not any(_hides_probe(i.operation) for i in circuit.data if not i.is_standard_gate()):
+        return circuit
+    result = circuit.copy_empty_like()
+    for instruction in circuit.data:
+        if _hides_probe(instruction.operation):
+            inner = with_probes_exposed(instruction.operation.definition)
+            result.compose(inner, instruction.qubits, instruction.clbits, inplace=True)
+        else:
+            result.append(instruction)
+    return result
+
+
+def _is_composite(op: Instruction) -> bool:
+    return type(op) in (Instruction, Gate) and op.definition is not None
+
+
+def _hides_probe(op: Instruction) -> bool:
+    return _is_composite(op) and any(
+        is_probe(inner) or _hides_probe(inner.operation) for inner in op.definition.data
+    )
+
+
+def _detach(op: Instruction) -> None:
+    if isinstance(op, PauliEvolutionGate):
+        several = isinstance(op.operator, list)
+        op.operator = [part.copy() for part in op.operator] if several else op.operator.copy()
+    elif _is_composite(op):
+        op.definition = detached_copy(op.definition)
+    elif isinstance(op, Instruction):
+        for position, param in enumerate(op.params):
+            if isinstance(param, np.ndarray):
+                op.params[position] = param.copy()

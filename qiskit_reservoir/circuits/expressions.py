@@ -1,0 +1,41 @@
+"""Turn Qiskit's parameter expressions into the engine's, which evaluate on whole arrays."""
+
+from collections.abc import Mapping
+from functools import reduce
+from typing import Any
+
+from qiskit.circuit import Parameter, ParameterExpression
+
+from ..engine.polynomial import Expression
+
+_OPERATIONS = {
+    "Add": "add",
+    "Mul": "multiply",
+    "Pow": "power",
+    "Abs": "abs",
+    **{name: name for name in ("sin", "cos", "tan", "asin", "acos", "atan", "exp", "log", "sign")},
+}
+
+
+def to_expression(value: ParameterExpression, channel_of: Mapping[str, int]) -> Expression:
+    """``value`` as a function of the channels, which ``channel_of`` numbers by name."""
+    if isinstance(value, Parameter):
+        return ("input", channel_of[value.name])
+
+    def convert(node: Any) -> Expression:
+        name = type(node).__name__
+        if node.is_Symbol:
+            return ("input", channel_of[node.name])
+        if node.is_number and node.is_real:
+            return ("constant", float(node))
+        operands = [convert(argument) for argument in node.args]
+        # Every value is real, so these change nothing.
+        if name in ("conjugate", "re"):
+            return operands[0]
+        if name not in _OPERATIONS:
+            raise ValueError(f"step has the parameter expression {value}, which is not real.")
+        if len(operands) == 1:
+            return (_OPERATIONS[name], operands[0])
+        return reduce(lambda a, b: (_OPERATIONS[name], a, b), operands)
+
+    return convert(value.sympify())

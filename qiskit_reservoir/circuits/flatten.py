@@ -1,0 +1,213 @@
+"""Reduce a circuit to `Action`s, refusing whatever cannot be simulated exactly."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from qiskit.circuit import (
+    AnnotatedOperation,
+    ControlFlowOp,
+    Gate,
+    IfElseOp,
+    Instruction,
+    ParameterExpression,
+    QuantumCircuit,
+    Store,
+)
+from qiskit.circuit.library import HamiltonianGate, PauliEvolutionGate
+from qiskit.quantum_info import Clifford, Pauli, SparsePauliOp
+
+from .actions import (
+    Action,
+    Branch,
+    Evolution,
+    KrausMap,
+    Measurement,
+    NoiseSite,
+    ProbeMark,
+    Qubits,
+    ResetQubit,
+    Unitary,
+)
+from .conditions import truth_table
+from .graphs import connected_groups
+
+PROBE_LABEL = "probe"
+
+_TOLERANCE = 1e-8
+# Devices number their alternative instructions, as in ``measure_2``.
+_MEASURE = re.compile(r"measure(_reset)?(_\d+)?")
+_RESET = re.compile(r"reset(_\d+)?")
+_AXES = {
+    "rx": "X",
+    "ry": "Y",
+    "rz": "Z",
+    "p": "Z",
+    "rxx": "XX",
+    "ryy": "YY",
+    "rzz": "ZZ",
+    "rzx": "XZ",
+}
+_GENERATORS = {name: Pauli(axis).to_matrix() / 2 for name, axis in _AXES.items()}
+
+
+def is_probe(instruction: Any) -> bool:
+    """Whether a circuit instruction or operation is a probe."""
+    return bool(instruction.name == "barrier" and instruction.label == PROBE_LABEL)
+
+
+def flatten(circuit: QuantumCircuit, argument: str) -> tuple[Action, ...]:
+    """The actions of ``circuit``, which errors call ``argument``."""
+    flattener = _Flattener(argument)
+    return tuple(flattener.circuit(circuit, range(circuit.num_qubits), range(circuit.num_clbits)))
+
+
+class _Flattener:
+    def __init__(self, argument: str) -> None:
+        self._argument = argument
+        self._measured: set[int] = set()
+
+    def _refuse(self, problem: str) -> ValueError:
+        return ValueError(f"{self._argument} {problem}")
+
+    def circuit(
+        self, circuit: QuantumCircuit, qubits: Sequence[int], clbits: Sequence[int]
+    ) -> Iterator[Action]:
+        qubit_of = dict(zip(circuit.qubits, qubits, strict=True))
+        clbit_of = dict(zip(circuit.clbits, clbits, strict=True))
+        for instruction in circuit.data:
+            op = instruction.operation
+            on = tuple(qubit_of[qubit] for qubit in instruction.qubits)
+            written = [clbit_of[clbit] for clbit in instruction.clbits]
+            if instruction.is_standard_gate():
+                if on:
+                    yield from self._gate(op, on)
+                    yield NoiseSite(on, op)
+            elif op.name == "barrier":
+                if is_probe(op):
+                    yield ProbeMark()
+            elif isinstance(op, IfElseOp):
+                yield self._branch(op, on, written, clbit_of)
+            elif measure := _MEASURE.fullmatch(op.name):
+                self._measured.add(written[0])
+                yield NoiseSite(on, op)
+                yield Measurement(on, written[0], op.name)
+                if measure[1]:
+                    yield ResetQubit(on)
+            else:
+                yield from self._other(op, on, written)
+                if isinstance(op, Instruction):
+                    yield NoiseSite(on, op)
+
+    def _silently(self, circuit: QuantumCircuit, qubits: Qubits) -> Iterator[Action]:
+        """The parts of one instruction, which have no noise of their own."""
+        return (a for a in self.circuit(circuit, qubits, ()) if not isinstance(a, NoiseSite))
+
+    def _gate(self, gate: Gate, qubits: Qubits) -> Iterator[Action]:
+        if not any(_varies(param) for param in gate.params):
+            self._check_finite(gate.name, *map(float, gate.params))
+            yield Unitary(qubits, gate)
+        elif gate.name in _GENERATORS:
+            yield Evolution(qubits, _GENERATORS[gate.name], gate.params[0])
+        elif gate.name == "u":
+            theta, phi, lam = gate.params
+            for axis, angle in (("rz", lam), ("ry", theta), ("rz", phi)):
+                yield Evolution(qubits, _GENERATORS[axis], self._time(angle))
+        else:
+            yield from self._silently(gate.definition, qubits)
+
+    def _other(self, op: Any, qubits: Qubits, clbits: Sequence[int]) -> Iterator[Action]:
+        is_constant = not any(_varies(param) for param in getattr(op, "params", ()))
+        if _RESET.fullmatch(op.name):
+            yield ResetQubit(qubits)
+        elif op.name == "delay":
+            if not is_constant:
+                raise self._refuse("has a delay whose duration is a parameter; give a number.")
+        elif op.name == "kraus":
+            yield KrausMap(qubits, self._kraus_operators(op.params, len(qubits)))
+        elif isinstance(op, PauliEvolutionGate):
+            yield from self._pauli_evolution(op, qubits)
+        elif isinstance(op, HamiltonianGate):
+            self._check_finite(op.name, op.params[0])
+            yield Evolution(qubits, op.params[0], self._time(op.params[1]))
+        elif is_constant and (isinstance(op, Clifford | AnnotatedOperation) or _has_matrix(op)):
+            yield Unitary(qubits, op)
+        elif isinstance(op, ControlFlowOp | Store) or getattr(op, "definition", None) is None:
+            raise self._refuse(
+                f"has an unsupported instruction, '{op.name}'. A step may hold gates, reset, "
+                "measure, if_test, delay, Kraus channels, and instructions defined by those."
+            )
+        elif op.name in ("initialize", "state_preparation"):
+            yield from self._silently(op.definition, qubits)
+        else:
+            yield from self.circuit(op.definition, qubits, clbits)
+
+    def _branch(
+        self, op: IfElseOp, qubits: Qubits, clbits: Sequence[int], clbit_of: dict[Any, int]
+    ) -> Branch:
+        bits, truth = truth_table(op.condition, self._argument)
+        tested = tuple(clbit_of[bit] for bit in bits)
+        if unmeasured := sorted(set(tested) - self._measured):
+            raise self._refuse(
+                f"has an if_test on clbit {unmeasured[0]}, which is not measured earlier in the "
+                "step. Clbits do not carry over from one step to the next."
+            )
+        bodies = [tuple(self.circuit(block, qubits, clbits)) for block in op.blocks]
+        if any(isinstance(action, ProbeMark) for body in bodies for action in body):
+            raise self._refuse("has a probe inside an if_test; move it outside.")
+        return Branch(tested, truth, bodies[0], bodies[1] if len(bodies) > 1 else ())
+
+    def _pauli_evolution(self, gate: PauliEvolutionGate, qubits: Qubits) -> Iterator[Action]:
+        """The exact evolution, split into as many local factors as commute."""
+        summands = gate.operator if isinstance(gate.operator, list) else [gate.operator]
+        summands = [
+            s if isinstance(s, SparsePauliOp) else SparsePauliOp.from_sparse_observable(s)
+            for s in summands
+        ]
+        hamiltonian = summands[0] if len(summands) == 1 else SparsePauliOp.sum(summands)
+        self._check_finite(gate.name, hamiltonian.coeffs)
+        time = self._time(gate.time)
+        present = hamiltonian.coeffs != 0
+        x, z = hamiltonian.paulis.x[present], hamiltonian.paulis.z[present]
+        supports = [[q for q, acts in enumerate(row) if acts] for row in (x | z).tolist()]
+        for group in connected_groups(supports):
+            part = hamiltonian
+            if len(group) < len(qubits):
+                terms = np.flatnonzero(present)[(x | z)[:, group].any(axis=1)]
+                part = SparsePauliOp(hamiltonian.paulis[terms, group], hamiltonian.coeffs[terms])
+            targets = tuple(qubits[position] for position in group)
+            if len(group) > 2 and _terms_commute(part):
+                yield from self._silently(PauliEvolutionGate(part, time).definition, targets)
+            else:
+                yield Evolution(targets, part, time)
+
+    def _kraus_operators(self, params: Sequence[np.ndarray], num_qubits: int) -> np.ndarray:
+        operators = np.array(params, dtype=complex)
+        total = np.tensordot(operators.conj(), operators, axes=([0, 1], [0, 1]))
+        if not np.abs(total - np.eye(1 << num_qubits)).max() <= _TOLERANCE:
+            raise self._refuse("has a Kraus channel that does not preserve the trace.")
+        return operators
+
+    def _time(self, value: Any) -> float | ParameterExpression:
+        if _varies(value):
+            return value
+        self._check_finite("evolution", float(value))
+        return float(value)
+
+    def _check_finite(self, name: str, *values: Any) -> None:
+        if not all(np.isfinite(value).all() for value in values):
+            raise self._refuse(f"has a '{name}' gate with a NaN or infinite parameter.")
+
+
+def _varies(value: Any) -> bool:
+    return isinstance(value, ParameterExpression) and bool(value.parameters)
+
+
+def _has_matrix(op: Any) -> bool:
+    return isinstance(op, Gate) and hasattr(op, "__array__")
+
+
+def _terms_commute(operator: SparsePauliOp) -> bool:
+    overlaps = operator.paulis.x.astype(float) @ operator.paulis.z.T
+    return not ((overlaps + overlaps.T) % 2).any()

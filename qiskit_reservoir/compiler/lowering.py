@@ -1,0 +1,174 @@
+"""Lower actions and their noise to the engine's channels, one component at a time."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from qiskit.quantum_info import Operator, SparsePauliOp
+
+from ..circuits.actions import (
+    Action,
+    Branch,
+    Evolution,
+    KrausMap,
+    Measurement,
+    NoiseSite,
+    ProbeMark,
+    ResetQubit,
+    Unitary,
+)
+from ..device.noise import Noise
+from ..engine.blocks import classical_block, conditioned, constant_block
+from ..engine.memory import require_memory
+from ..engine.pauli import pauli_bits, qiskit_order
+from ..engine.polynomial import Expression
+from ..engine.program import Block, Channel, Gate, Kraus, Probe, Reset, Rotation
+
+_PERFECT_READOUT = np.eye(2)
+_UNITARY_TOLERANCE = 1e-6
+
+
+class Lowering:
+    """Numbers one component's wires, and turns its actions into channels on them.
+
+    Args:
+        qubits: The component's qubits, which become the first wires.
+        angles: The engine's form of each input-dependent angle.
+        noise: The reservoir's noise.
+        evolve: Gives the unitary of an evolution for a constant time.
+    """
+
+    def __init__(
+        self,
+        qubits: Sequence[int],
+        angles: Mapping[Any, Expression],
+        noise: Noise | None,
+        evolve: Callable[[Evolution], np.ndarray],
+    ) -> None:
+        self._wire_of = {qubit: wire for wire, qubit in enumerate(qubits)}
+        self._angles, self._noise, self._evolve = angles, noise, evolve
+        self._num_wires = len(qubits)
+        self.clbit_wires: dict[int, int] = {}
+        self.channels: list[Channel | Probe] = []
+
+    def add(self, action: Action, flag: int | None = None) -> None:
+        """Append ``action`` to `channels`, acting only where the wire ``flag`` is 1."""
+        if isinstance(action, Branch):
+            self._branch(action, flag)
+        elif not isinstance(action, ProbeMark):
+            is_new = isinstance(action, Measurement) and action.clbit not in self.clbit_wires
+            if (channel := self._channel(action)) is None:
+                return
+            if is_new and flag is not None:
+                self.channels.append(Reset((self._num_wires - 1,)))
+            self.channels.append(channel if flag is None else conditioned(channel, flag))
+
+    def _channel(
+        self, action: Unitary | Evolution | KrausMap | ResetQubit | Measurement | NoiseSite
+    ) -> Channel | None:
+        if isinstance(action, NoiseSite):
+            error = self._noise.channel_at(action) if self._noise else None
+            return None if error is None else transfer_block(self._wires(action.qubits), error)
+        wires = self._wires(action.qubits)
+        require_memory(96 * 4 ** len(wires), f"The matrix of a {len(wires)}-qubit gate")
+        match action:
+            case Unitary(_, gate):
+                return Gate(wires, _matrix(gate))
+            case Evolution(_, _, float()):
+                return Gate(wires, self._evolve(action))
+            case Evolution(_, hamiltonian, time):
+                return Rotation(wires, _hermitian_matrix(hamiltonian), self._angles[time])
+            case KrausMap(_, operators):
+                return Kraus(wires, operators)
+            case ResetQubit():
+                return Reset(wires)
+            case Measurement(qubits, clbit, name):
+                if clbit not in self.clbit_wires:
+                    self.clbit_wires[clbit] = self._new_wire()
+                confusions = self._noise.confusions if self._noise else {}
+                confusion = confusions.get((name, qubits), _PERFECT_READOUT)
+                return _measurement(wires[0], self.clbit_wires[clbit], confusion)
+
+    def _wires(self, qubits: Iterable[int]) -> tuple[int, ...]:
+        return tuple(self._wire_of[qubit] for qubit in qubits)
+
+    def _new_wire(self) -> int:
+        self._num_wires += 1
+        return self._num_wires - 1
+
+    def _branch(self, branch: Branch, outer_flag: int | None) -> None:
+        """Store the condition on a wire first, since a body may overwrite the bits that it read."""
+        tested = tuple(self.clbit_wires[clbit] for clbit in branch.clbits)
+        flagged = []
+        for truth, body in ((branch.truth, branch.when_true), (~branch.truth, branch.when_false)):
+            if not body:
+                continue
+            sources = tested
+            if outer_flag is not None:
+                sources, truth = (*tested, outer_flag), np.concatenate([truth & False, truth])
+            flag = self._new_wire()
+            self.channels.append(
+                classical_block((*sources, flag), _overwrite(np.eye(2)[truth * 1]))
+            )
+            flagged += [(action, flag) for action in body]
+        for action, flag in flagged:
+            self.add(action, flag)
+
+
+class Evolver:
+    """Exact evolution for constant times; each Hamiltonian is diagonalised once."""
+
+    def __init__(self) -> None:
+        self._spectra: dict[bytes, tuple[np.ndarray, np.ndarray]] = {}
+        self._unitaries: dict[tuple[bytes, float], np.ndarray] = {}
+
+    def __call__(self, evolution: Evolution) -> np.ndarray:
+        """``exp(-1j * time * hamiltonian)``."""
+        h = evolution.hamiltonian
+        arrays = (h.paulis.x, h.paulis.z, h.coeffs) if isinstance(h, SparsePauliOp) else (h,)
+        key = b"".join(repr((a.shape, a.dtype.char)).encode() + a.tobytes() for a in arrays)
+        if key not in self._spectra:
+            self._spectra[key] = np.linalg.eigh(_hermitian_matrix(h))
+        if (key, evolution.time) not in self._unitaries:
+            levels, vectors = self._spectra[key]
+            phases = np.exp(-1j * evolution.time * levels)
+            self._unitaries[key, evolution.time] = (vectors * phases) @ vectors.conj().T
+        return self._unitaries[key, evolution.time]
+
+
+def transfer_block(wires: Sequence[int], ptm: np.ndarray) -> Block:
+    """The block of a Pauli transfer matrix in Qiskit's order."""
+    order = qiskit_order(len(wires))
+    matrix = np.empty_like(ptm)
+    matrix[order[:, None], order] = ptm
+    return constant_block(pauli_bits(wires), matrix)
+
+
+def _matrix(gate: Any) -> np.ndarray:
+    matrix = np.asarray(gate.to_matrix() if hasattr(gate, "__array__") else Operator(gate).data)
+    # One vector exposes almost any matrix that is not unitary, at a fraction of the cost.
+    if gate.name == "unitary":
+        vector = np.exp(1j * np.arange(len(matrix)) ** 2)
+        if not np.abs(
+            matrix.conj().T @ (matrix @ vector) - vector
+        ).max() <= _UNITARY_TOLERANCE * len(matrix):
+            raise ValueError("step has a UnitaryGate whose matrix is not unitary.")
+    return matrix
+
+
+def _hermitian_matrix(hamiltonian: SparsePauliOp | np.ndarray) -> np.ndarray:
+    """Real where possible, which diagonalises several times faster."""
+    matrix = hamiltonian.to_matrix() if isinstance(hamiltonian, SparsePauliOp) else hamiltonian
+    return np.asarray(matrix if matrix.imag.any() else matrix.real)
+
+
+def _overwrite(outcomes: np.ndarray) -> np.ndarray:
+    """Transitions that keep some bits and draw one more, the highest, from ``outcomes[bits]``."""
+    return np.tile(np.vstack([np.diag(outcomes[:, 0]), np.diag(outcomes[:, 1])]), 2)
+
+
+def _measurement(qubit: int, clbit: int, confusion: np.ndarray) -> Block:
+    record = classical_block((qubit, clbit), _overwrite(confusion))
+    matrix = np.zeros((8, 8))
+    matrix[:4, :4] = record.matrix.terms[0]
+    return constant_block((*record.inputs, 2 * qubit + 1), matrix)

@@ -1,0 +1,1 @@
+"""Noise as plain, serialisable data."""

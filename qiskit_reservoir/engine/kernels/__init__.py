@@ -1,0 +1,1 @@
+"""Numba loops, and the encodings that feed them."""

@@ -1,0 +1,24 @@
+"""The tape's format: one row of integers for each instruction.
+
+A row's pointers lead into two shared arrays, ``integers`` and ``reals``. An instruction repeats
+for every address within ``LOOP``, a mask of the live positions that it does not touch.
+"""
+
+BLOCK, DENSE, READ, TAP, COLLAPSE = range(5)
+
+(
+    KIND,
+    LOOP,
+    INPUTS,  # pointer to the offsets that are read
+    NUM_INPUTS,
+    OUTPUTS,  # pointer to the offsets, or the columns, that are written
+    NUM_OUTPUTS,
+    TERMS,  # pointer to the constant arrays
+    NUM_TERMS,  # 0 where the input's row of the table holds the finished array
+    WEIGHTS,  # where the terms' weights, or that finished array, start in a row of the table
+    COHERENT_INPUTS,  # dense: the side of each of the input's diagonal blocks
+    COHERENT_OUTPUTS,  # dense: the same for the output
+    OPERATORS,  # dense: the Kraus operators for each diagonal block of the output
+) = range(12)
+
+NUM_FIELDS = 12

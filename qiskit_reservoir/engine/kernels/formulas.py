@@ -1,0 +1,121 @@
+"""Evaluate functions of the input on many rows at once."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+
+from ..polynomial import Expression, Monomial
+from .jit import kernel
+
+#: An argument may leave its function's domain by this much, as round-off.
+DOMAIN_TOLERANCE = 1e-12
+
+_NAMES = "input constant add multiply power sin cos tan asin acos atan exp log abs sign"
+_CODES = {name: code for code, name in enumerate(_NAMES.split())}
+(_INPUT, _CONSTANT, _ADD, _MULTIPLY, _POWER, _SIN, _COS, _TAN) = range(8)
+(_ASIN, _ACOS, _ATAN, _EXP, _LOG, _ABS, _SIGN) = range(8, 15)
+_ROWS_AT_ONCE = 128
+
+
+def monomial_expression(monomial: Monomial) -> Expression:
+    """A product of waves as an expression."""
+    factors = [
+        (
+            "sin" if is_sine else "cos",
+            angle if scale == 1 else ("multiply", ("constant", scale), angle),
+        )
+        for angle, scale, is_sine in monomial
+    ]
+    return reduce(lambda a, b: ("multiply", a, b), factors) if factors else ("constant", 1.0)
+
+
+class Formulas:
+    """Expressions compiled together, so that each shared part is computed once."""
+
+    def __init__(self, expressions: Sequence[Expression]) -> None:
+        known: dict[Expression, int] = {}
+        nodes: list[tuple[int, int, int]] = []
+        constants: list[float] = []
+
+        def visit(expression: Expression) -> int:
+            if (index := known.get(expression)) is None:
+                name, *operands = expression
+                if name == "constant":
+                    constants.append(operands[0])
+                    operands = [len(constants) - 1]
+                elif name != "input":
+                    operands = [visit(operand) for operand in operands]
+                index = known[expression] = len(nodes)
+                nodes.append((_CODES[name], operands[0], operands[-1]))
+            return index
+
+        self._results = np.array([visit(e) for e in expressions], dtype=np.int64)
+        self._nodes = np.array(nodes, dtype=np.int64).reshape(-1, 3)
+        self._constants = np.array(constants, dtype=float)
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    def __call__(self, inputs: np.ndarray, spare_columns: int = 0) -> np.ndarray:
+        """The values, ``(rows, expressions + spare_columns)``; NaN outside a function's domain."""
+        table = np.empty((len(inputs), len(self._results) + spare_columns))
+        _evaluate(self._nodes, self._constants, self._results, inputs, table)
+        return table
+
+
+@kernel
+def _evaluate(
+    nodes: np.ndarray,
+    constants: np.ndarray,
+    results: np.ndarray,
+    inputs: np.ndarray,
+    table: np.ndarray,
+) -> None:
+    values = np.empty((len(nodes), min(len(inputs), _ROWS_AT_ONCE)))
+    for first in range(0, len(inputs), _ROWS_AT_ONCE):
+        count = min(_ROWS_AT_ONCE, len(inputs) - first)
+        for node in range(len(nodes)):
+            code, a, b = nodes[node, 0], nodes[node, 1], nodes[node, 2]
+            if code == _INPUT:
+                for row in range(count):
+                    values[node, row] = inputs[first + row, a]
+            elif code == _CONSTANT:
+                for row in range(count):
+                    values[node, row] = constants[a]
+            elif code == _MULTIPLY:
+                for row in range(count):
+                    values[node, row] = values[a, row] * values[b, row]
+            else:
+                for row in range(count):
+                    values[node, row] = _apply(code, values[a, row], values[b, row])
+        for row in range(count):
+            for column in range(len(results)):
+                table[first + row, column] = values[results[column], row]
+
+
+@kernel
+def _apply(code: int, a: float, b: float) -> float:
+    if code == _SIN:
+        return np.sin(a)
+    if code == _COS:
+        return np.cos(a)
+    if code == _ADD:
+        return a + b
+    if code in (_ASIN, _ACOS):
+        if 1 < abs(a) <= 1 + DOMAIN_TOLERANCE:
+            a = np.sign(a)
+        return np.arcsin(a) if code == _ASIN else np.arccos(a)
+    if code == _POWER:
+        if -DOMAIN_TOLERANCE <= a < 0 and b != np.floor(b):
+            a = 0.0
+        return a**b
+    if code == _TAN:
+        return np.tan(a)
+    if code == _ATAN:
+        return np.arctan(a)
+    if code == _EXP:
+        return np.exp(a)
+    if code == _LOG:
+        return np.log(a)
+    return abs(a) if code == _ABS else np.sign(a)

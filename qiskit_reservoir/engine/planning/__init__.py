@@ -1,0 +1,1 @@
+"""Passes that turn a component's operations into the cheapest kernel."""

@@ -1,0 +1,179 @@
+"""Choose a form for each channel: a transfer-matrix block, or part of a dense unitary."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Protocol, TypeVar
+
+from ..blocks import MAX_LOCAL_WIRES, as_block, compose
+from ..pauli import Wires
+from ..polynomial import CONSTANT
+from ..program import Block, Collapse, Gate, Kraus, Operation, Read, Reset, Rotation
+from .costs import block_cost, dense_cost
+from .dense import Dense, Instruction, fuse_unitaries, kraus_channel
+
+_MAX_TAP_BYTES = 2**30
+_MAX_OPTIONAL_DENSE_WIRES = 11
+_ROTATIONS_PER_FRESH_WIRE = 2
+
+_Member = Gate | Rotation | Read
+
+
+class _OnWires(Protocol):
+    @property
+    def wires(self) -> Wires: ...
+
+
+_Item = TypeVar("_Item", bound=_OnWires)
+
+
+def lower(operations: Sequence[Operation], num_qubits: int, long_run: bool) -> list[Instruction]:
+    """The operations as instructions on all their bits.
+
+    Args:
+        operations: One component's step.
+        num_qubits: The component's width.
+        long_run: Whether there are enough steps to repay work done once.
+    """
+    if all(len(op.wires) <= MAX_LOCAL_WIRES for op in operations) and (
+        num_qubits <= MAX_LOCAL_WIRES + 1 or not long_run
+    ):
+        return _absorb_constants([i for op in operations for i in _lower_alone(op, set())])
+    use_taps = long_run and _taps_pay(operations, num_qubits)
+    instructions: list[Instruction] = []
+    fresh: set[int] = set()
+    pending = list(operations)
+
+    def emit_alone(op: Operation) -> None:
+        instructions.extend(_lower_alone(op, fresh))
+        if isinstance(op, Reset):
+            fresh.update(op.wires)
+        elif not isinstance(op, Read):
+            fresh.difference_update(op.wires)
+
+    while pending:
+        run, pending = _next_run(pending, fresh, emit_alone, use_taps)
+        if _fusing_pays(run, fresh, num_qubits):
+            instructions += fuse_unitaries(run, fresh)
+            fresh.difference_update(wire for op in run for wire in op.wires)
+        else:
+            for member in run:
+                emit_alone(member)
+    return _absorb_constants([_keep_classical(op, num_qubits) for op in instructions])
+
+
+def _keep_classical(op: Instruction, num_qubits: int) -> Instruction:
+    """A wide channel takes the flag that conditions it for a qubit, but leaves it classical."""
+    if not isinstance(op, Dense):
+        return op
+    return replace(op, outputs=tuple(b for b in op.outputs if not b & 1 or b < 2 * num_qubits))
+
+
+def take_while_possible(
+    items: Sequence[_Item], take: Callable[[_Item], bool]
+) -> tuple[list[_Item], list[_Item]]:
+    """Split off the items that ``take`` accepts and that wait for no item it refused."""
+    taken, left = [], []
+    blocked: set[int] = set()
+    for item in items:
+        if blocked.isdisjoint(item.wires) and take(item):
+            taken.append(item)
+        else:
+            left.append(item)
+            blocked.update(item.wires)
+    return taken, left
+
+
+def _next_run(
+    pending: list[Operation],
+    fresh: set[int],
+    emit_alone: Callable[[Operation], None],
+    use_taps: bool,
+) -> tuple[list[_Member], list[Operation]]:
+    """Emit what precedes the next run of unitaries; return the run and what follows it."""
+    run: list[_Member] = []
+    touched: set[int] = set()
+    rotations, has_phases = 0, False
+
+    def take(op: Operation) -> bool:
+        nonlocal rotations, has_phases
+        joins = isinstance(op, Gate)
+        if isinstance(op, Read):
+            joins = use_taps and not has_phases and touched.issuperset(op.wires)
+        elif isinstance(op, Rotation) and not has_phases:
+            # Each local rotation doubles the terms, which only halving the state can repay.
+            has_phases = len(op.wires) > MAX_LOCAL_WIRES
+            affordable = rotations < _ROTATIONS_PER_FRESH_WIRE * len(fresh)
+            joins = has_phases or (affordable and fresh.issuperset(op.wires))
+            rotations += joins
+        if joins and isinstance(op, _Member):
+            run.append(op)
+            touched.update(op.wires)
+        elif touched.isdisjoint(op.wires):
+            emit_alone(op)
+        else:
+            return False
+        return True
+
+    _, left = take_while_possible(pending, take)
+    # Reads that no unitary follows are cheaper on the result.
+    trailing, kept = take_while_possible(run[::-1], lambda op: isinstance(op, Read))
+    return kept[::-1], [*trailing[::-1], *left]
+
+
+def _taps_pay(operations: Sequence[Operation], num_qubits: int) -> bool:
+    columns = sum(len(op.columns) for op in operations if isinstance(op, Read))
+    unitaries = sum(isinstance(op, Gate) for op in operations)
+    fits = 8 * columns * 4**num_qubits <= _MAX_TAP_BYTES
+    return bool(fits and columns <= unitaries * 2**num_qubits)
+
+
+def _fusing_pays(run: Sequence[_Member], fresh: set[int], num_qubits: int) -> bool:
+    unitaries = [op for op in run if not isinstance(op, Read)]
+    wires = {wire for op in unitaries for wire in op.wires}
+    widest = max((len(op.wires) for op in unitaries), default=0)
+    if len(wires) <= MAX_LOCAL_WIRES:
+        return False
+    if widest == len(wires):
+        return True
+    if len(wires) > _MAX_OPTIONAL_DENSE_WIRES:
+        return False
+    live = 2 * min(num_qubits, 30)
+    separately = 0.0
+    neighbours: dict[int, frozenset[int]] = {}
+    for op in unitaries:
+        width = len(op.wires)
+        # Consecutive gates on the same wires end up in one block.
+        if width > 1 and any(neighbours.get(wire) != set(op.wires) for wire in op.wires):
+            as_matrix = block_cost(2 * width, 2 * width, 1, live)
+            separately += min(as_matrix, dense_cost(width, width, width, 1, live))
+            neighbours.update(dict.fromkeys(op.wires, frozenset(op.wires)))
+    sources = len(wires - fresh)
+    return dense_cost(sources, len(wires), sources, 1, live - 2 * len(wires & fresh)) < separately
+
+
+def _lower_alone(op: Operation, fresh: set[int]) -> Sequence[Instruction]:
+    if isinstance(op, Read | Collapse):
+        return [op]
+    if isinstance(op, Block | Reset) or len(op.wires) <= MAX_LOCAL_WIRES:
+        return [as_block(op)]
+    return [kraus_channel(op)] if isinstance(op, Kraus) else fuse_unitaries([op], fresh)
+
+
+def _absorb_constants(instructions: Sequence[Instruction]) -> list[Instruction]:
+    """Fold each constant block into a block before it that covers it; that is never a loss."""
+    result: list[Instruction] = []
+    latest: dict[int, int] = {}
+    for op in instructions:
+        position = max((latest.get(wire, -1) for wire in op.wires), default=-1)
+        host = result[position] if position >= 0 else None
+        if (
+            isinstance(op, Block)
+            and isinstance(host, Block)
+            and op.matrix.monomials == CONSTANT
+            and set(op.inputs).issubset(host.outputs)
+        ):
+            result[position] = compose(host, op)
+        else:
+            latest.update(dict.fromkeys(op.wires, len(result)))
+            result.append(op)
+    return result

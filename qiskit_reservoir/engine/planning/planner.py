@@ -1,0 +1,91 @@
+"""Pick the cheapest kernel for instructions that are cut to their live bits."""
+
+from collections.abc import Iterable, Sequence
+
+from ..kernels.base import Kernel
+from ..kernels.compact import CompactKernel
+from ..kernels.tape import TapeKernel
+from ..kernels.tiled import TILED_FROM_BITS, TiledKernel
+from ..memory import require_memory
+from ..polynomial import CONSTANT, Monomials, product_monomials
+from ..program import Block, Collapse, Read
+from .costs import block_cost, compact_cost, cost
+from .dense import Dense, Instruction, Tap, dense_as_block
+from .fusion import fuse, schedule
+from .liveness import live_bits
+
+# Below this many cycles a step, looking for a better kernel costs more than it can save.
+_CHEAP_ENOUGH = 600
+# Bits of the largest matrix that building a transfer-matrix form may go through.
+_MAX_MATRIX_BITS = 18
+_MAX_COMPACT_TERMS = 243
+# An ensemble's state spans at most this many bits with its shots, so that it stays in cache.
+_ENSEMBLE_BITS = 13
+_MAX_SHOT_BITS = 8
+
+
+def plan(
+    instructions: Sequence[Instruction],
+    initial: Iterable[int],
+    final: Iterable[int],
+    shot_bits: int | None = None,
+) -> Kernel:
+    """A kernel that takes states on the ``initial`` bits to states on the ``final`` bits.
+
+    ``shot_bits`` (see `Kernel`) is for steps that collapse, and by default suits the cache.
+    """
+    start, end = tuple(sorted(initial)), tuple(sorted(final))
+    instructions = schedule(instructions)
+    live = live_bits(instructions, end)
+    peak = max(len(start), *map(len, live))
+    require_memory(
+        2 * 8 * 2**peak, f"The state of {(peak + 1) // 2} qubits that interact in the step"
+    )
+    instructions = [
+        _cheaper_form(op, len(bits), end, instructions[index + 1 :])
+        if isinstance(op, Dense)
+        else op
+        for index, (op, bits) in enumerate(zip(instructions, live, strict=False))
+    ]
+    compact = _compact_cost(instructions, len(start), len(end), peak)
+    if compact <= _CHEAP_ENOUGH:
+        return CompactKernel(instructions, start, end)
+    if shot_bits is None:
+        shot_bits = 0
+        if any(isinstance(op, Collapse) for op in instructions) and peak + 4 < TILED_FROM_BITS:
+            shot_bits = min(_MAX_SHOT_BITS, max(4, _ENSEMBLE_BITS - peak))
+    fused = schedule(fuse(instructions, end, shot_bits))
+    live = live_bits(fused, end)
+    if compact <= sum(cost(op, len(bits)) for op, bits in zip(fused, live, strict=False)):
+        return CompactKernel(fused, start, end)
+    if peak >= TILED_FROM_BITS and not shot_bits:
+        return TiledKernel(fused, start, end)
+    return TapeKernel(fused, start, end, shot_bits)
+
+
+def _cheaper_form(
+    dense: Dense, live: int, final: Sequence[int], later: Sequence[Instruction]
+) -> Instruction:
+    if dense.phases or 2 * (len(dense.wires) + len(dense.sources)) > _MAX_MATRIX_BITS:
+        return dense
+    monomials = product_monomials(dense.kraus.monomials, dense.kraus.monomials)
+    if block_cost(len(dense.inputs), len(dense.outputs), len(monomials), live) > cost(dense, live):
+        return dense
+    used = live_bits(later, final)[0]
+    return dense_as_block(dense, [bit for bit in dense.outputs if bit in used])
+
+
+def _compact_cost(instructions: Sequence[Instruction], start: int, end: int, peak: int) -> float:
+    """The cost of the whole step as one sum of matrices, or infinity where it has no such form."""
+    if start + peak > _MAX_MATRIX_BITS or any(
+        isinstance(op, Dense | Collapse) for op in instructions
+    ):
+        return float("inf")
+    monomials: Monomials = CONSTANT
+    for op in instructions:
+        if isinstance(op, Block):
+            if len(monomials) * len(op.matrix.terms) > 3 * _MAX_COMPACT_TERMS:
+                return float("inf")
+            monomials = product_monomials(monomials, op.matrix.monomials)
+    columns = sum(len(op.columns) for op in instructions if isinstance(op, Read | Tap))
+    return compact_cost(2**start, 2**end + columns, len(monomials))

@@ -1,0 +1,133 @@
+"""Everything that defines a reservoir, and what follows from it."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, TypeVar
+
+from qiskit.circuit import Parameter, ParameterExpression, QuantumCircuit
+
+from ..circuits.actions import Action, Branch, Evolution, Measurement, NoiseSite, ProbeMark, walk
+from ..circuits.expressions import to_expression
+from ..circuits.flatten import flatten
+from ..circuits.graphs import connected_groups
+from ..circuits.inputs import Domain, Sequences, as_sequences
+from ..device.noise import Noise
+from ..engine.polynomial import Expression
+from ..features import Basis, Expectation, Feature, group_into_bases
+
+_Value = TypeVar("_Value")
+
+
+@dataclass(frozen=True)
+class Specification:
+    """A reservoir as checked data. Nothing may change its circuits, which it does not copy.
+
+    Attributes:
+        step: One time step; its probes are all at the top level.
+        initial: Prepares the initial state; it may be empty.
+        channels: The step's input parameters.
+        input_range: The lowest and highest value of each channel.
+        features: What each column means.
+        noise: The errors of the instructions in ``step`` and ``initial``, and of readout.
+        ideal_initial: Whether ``initial`` is spared that noise.
+    """
+
+    step: QuantumCircuit
+    initial: QuantumCircuit
+    channels: tuple[Parameter, ...]
+    input_range: tuple[tuple[float, float], ...]
+    features: tuple[Feature, ...]
+    noise: Noise | None = None
+    ideal_initial: bool = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @cached_property
+    def _memo(self) -> dict[Hashable, Any]:
+        return {}
+
+    def memoized(self, key: Hashable, build: Callable[[], _Value]) -> _Value:
+        """What ``build`` returns, kept under ``key`` for as long as the reservoir lives."""
+        if key not in self._memo:
+            self._memo[key] = build()
+        value: _Value = self._memo[key]
+        return value
+
+    @cached_property
+    def step_actions(self) -> tuple[Action, ...]:
+        """The step, flattened."""
+        return flatten(self.step, "step")
+
+    @cached_property
+    def initial_actions(self) -> tuple[Action, ...]:
+        """The initial circuit, flattened."""
+        actions = flatten(self.initial, "initial")
+        return tuple(a for a in actions if not (self.ideal_initial and isinstance(a, NoiseSite)))
+
+    @cached_property
+    def bases(self) -> tuple[Basis, ...]:
+        """The observables' measurement settings."""
+        return group_into_bases(self.features, self.step.num_qubits)
+
+    @cached_property
+    def observed_qubits(self) -> list[int]:
+        """The qubits on which some observable acts."""
+        observables = (f.terms for f in self.features if isinstance(f, Expectation))
+        return sorted({q for terms in observables for _, string in terms for q, _ in string})
+
+    @cached_property
+    def links(self) -> list[tuple[int, ...]]:
+        """Sets of nodes that interact. Qubit ``q`` is node ``q``; the clbits come after them."""
+        singles = [(qubit,) for qubit in range(self.step.num_qubits)]
+        actions = self.initial_actions + self.step_actions
+        return singles + [tuple(self.nodes([action])) for action in actions]
+
+    @cached_property
+    def components(self) -> tuple[tuple[int, ...], ...]:
+        """The qubits of each part that never interacts with another."""
+        width = self.step.num_qubits
+        return tuple(tuple(n for n in group if n < width) for group in connected_groups(self.links))
+
+    def nodes(self, actions: Iterable[Action]) -> Iterator[int]:
+        """The nodes of `links` that ``actions`` affect or depend on."""
+        width = self.step.num_qubits
+        for action in walk(actions):
+            if isinstance(action, Branch):
+                yield from (width + clbit for clbit in action.clbits)
+            elif isinstance(action, Measurement):
+                yield from (*action.qubits, width + action.clbit)
+            elif isinstance(action, NoiseSite):
+                if self.noise and self.noise.channel_at(action) is not None:
+                    yield from action.qubits
+            elif not isinstance(action, ProbeMark):
+                yield from action.qubits
+
+    @cached_property
+    def angles(self) -> dict[ParameterExpression, Expression]:
+        """Each input-dependent angle of the step, as a function of the channels."""
+        unassigned = {*self.step.parameters}.difference(self.channels).union(
+            self.initial.parameters
+        )
+        if unassigned:
+            raise ValueError(
+                f"reservoir has parameters that are neither input channels nor assigned: "
+                f"{', '.join(sorted(p.name for p in unassigned))}. Use assign_parameters."
+            )
+        channel_of = {parameter.name: index for index, parameter in enumerate(self.channels)}
+        times = dict.fromkeys(a.time for a in walk(self.step_actions) if isinstance(a, Evolution))
+        return {
+            t: to_expression(t, channel_of) for t in times if isinstance(t, ParameterExpression)
+        }
+
+    @cached_property
+    def _domain(self) -> Domain:
+        return Domain([(angle, source) for source, angle in self.angles.items()])
+
+    def parse_inputs(self, inputs: Any, argument: str = "inputs") -> Sequences:
+        """``inputs`` as series that the step can take."""
+        domain = self._domain
+        sequences = as_sequences(inputs, len(self.channels), argument)
+        domain.check(sequences, argument)
+        return sequences
