@@ -1,0 +1,16 @@
+"""Ready-made encodings, Hamiltonians and reservoirs."""
+
+from qiskit_reservoir.library.chain import chain_reservoir
+from qiskit_reservoir.library.encoding import reset_encoding
+from qiskit_reservoir.library.hamiltonian import hamiltonian_reservoir, sk_hamiltonian
+from qiskit_reservoir.library.multiplex import multiplex
+from qiskit_reservoir.library.natural import natural_reservoir
+
+__all__ = [
+    "chain_reservoir",
+    "hamiltonian_reservoir",
+    "multiplex",
+    "natural_reservoir",
+    "reset_encoding",
+    "sk_hamiltonian",
+]

@@ -1,0 +1,50 @@
+"""How the input enters a step."""
+
+from collections.abc import Iterable
+from functools import cache
+
+from qiskit import QuantumCircuit
+from qiskit.circuit import Parameter, ParameterVector
+
+from qiskit_reservoir.library.arguments import as_count
+
+
+@cache
+def input_channels(count: int) -> tuple[Parameter, ...]:
+    """Return the library's input parameters.
+
+    They are shared, so that the library's circuits compose and equal calls give equal reservoirs.
+    """
+    return (Parameter("u"),) if count == 1 else tuple(ParameterVector("u", count))
+
+
+def reset_encoding(num_qubits: int, targets: Iterable[int] = (0,)) -> QuantumCircuit:
+    r"""Return a circuit that replaces each target qubit by a state whose mean Z is the input.
+
+    Each target is reset and then turned by :math:`R_Y(\arccos u)`, which leaves it in
+    :math:`\sqrt{(1+u)/2}\,|0\rangle + \sqrt{(1-u)/2}\,|1\rangle`. Append the dynamics to complete
+    the step.
+
+    Args:
+        num_qubits: The circuit's width.
+        targets: The qubits that receive the input. They all receive the same one.
+
+    Returns:
+        A circuit with the one parameter ``u``, which takes values in [-1, 1].
+    """
+    num_qubits = as_count(num_qubits, "num_qubits")
+    if not isinstance(targets, Iterable):
+        raise TypeError(
+            f"targets must be a sequence of qubit indices such as (0,), got {targets!r}."
+        )
+    qubits = [as_count(target, "Each of targets", minimum=0) for target in targets]
+    if not qubits or max(qubits) >= num_qubits or len(set(qubits)) < len(qubits):
+        raise ValueError(
+            f"targets must be one or more distinct qubits from 0 to {num_qubits - 1}, got {qubits}."
+        )
+    circuit = QuantumCircuit(num_qubits)
+    angle = input_channels(1)[0].arccos()
+    for qubit in qubits:
+        circuit.reset(qubit)
+        circuit.ry(angle, qubit)
+    return circuit
