@@ -1,0 +1,237 @@
+"""A circuit's Pauli transfer matrix from Aer, which shares nothing with the package's engine."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import scipy.linalg
+from qiskit import QuantumCircuit
+from qiskit.circuit import ControlFlowOp, Gate, Instruction, Operation
+from qiskit.circuit.library import (
+    IGate,
+    Initialize,
+    PauliEvolutionGate,
+    StatePreparation,
+    UnitaryGate,
+    get_standard_gate_name_mapping,
+)
+from qiskit.quantum_info import PTM, Kraus, Operator, SparsePauliOp, SuperOp
+
+from qiskit_reservoir.analysis.ptm import TransferMatrix
+from qiskit_reservoir.circuits.actions import Action, Measurement, NoiseSite
+
+if TYPE_CHECKING:
+    from qiskit_aer.noise import NoiseModel
+
+# The superoperator takes 256 MiB at six qubits, and its conversion several times that.
+MAX_QUBITS = 6
+
+_AER_INSTRUCTIONS = frozenset({"delay", "kraus", "quantum_channel", "reset"})
+_STANDARD_GATES = frozenset(get_standard_gate_name_mapping())
+_DEPHASE = Kraus([np.diag([1.0, 0.0]), np.diag([0.0, 1.0])]).to_instruction()
+
+_Placed = tuple[Operation, tuple[int, ...]]
+
+
+def extract_ptm(
+    circuit: QuantumCircuit,
+    *,
+    noise_model: "NoiseModel | None" = None,
+    qubits: Sequence[int] | None = None,
+) -> TransferMatrix:
+    """Return a circuit's Pauli transfer matrix, computed by Aer's superoperator method.
+
+    A measurement is averaged over its outcomes, so it dephases the qubit. Evolution gates are
+    exact. For a step with ``if_test``, use :func:`step_ptm`.
+
+    Args:
+        circuit: A circuit with no free parameters, acting on at most six qubits.
+        noise_model: An Aer noise model, on the circuit's own gates and qubit indices. A backend's
+            model also relaxes qubits during each ``delay``.
+        qubits: The circuit's qubits that the matrix describes, in the matrix's order. Any others
+            start in zero and are traced out. By default a transpiled circuit gives the qubits of
+            the circuit that it came from, in their original order and with routing undone. Any
+            other gives all its qubits or, if it has more than six, those that it acts on.
+
+    Raises:
+        ValueError: If the circuit has free parameters, control flow or too many qubits, or the
+            noise model touches nothing in it.
+    """
+    from qiskit_aer.noise import NoiseModel
+
+    if not isinstance(circuit, QuantumCircuit):
+        raise TypeError(
+            f"circuit must be a QuantumCircuit, got {type(circuit).__name__}. "
+            "For a Reservoir, use step_ptm."
+        )
+    if not isinstance(noise_model, NoiseModel | None):
+        raise TypeError(f"noise_model must be an Aer NoiseModel, got {type(noise_model).__name__}.")
+    if circuit.parameters:
+        names = ", ".join(parameter.name for parameter in circuit.parameters)
+        raise ValueError(f"circuit has free parameters ({names}); call assign_parameters first.")
+
+    noisy_keys = set() if noise_model is None else set(noise_model.noise_instructions)
+    operations = list(_flatten(circuit, range(circuit.num_qubits), noisy_keys))
+    # Scheduling pads every qubit of the chip with delays.
+    active = {q for operation, wires in operations if operation.name != "delay" for q in wires}
+    inputs, outputs = _ends(
+        circuit, qubits, active or {q for _, wires in operations for q in wires}
+    )
+    simulated = sorted({*active, *inputs, *outputs})
+    if not 0 < len(simulated) <= MAX_QUBITS:
+        raise ValueError(
+            f"circuit must act on 1 to {MAX_QUBITS} qubits, but acts on {len(simulated)}."
+        )
+
+    operations = [(operation, wires) for operation, wires in operations if wires[0] in simulated]
+    if noise_model is not None:
+        _check_noise_acts(noise_model, operations)
+    matrix = _aer_matrix(operations, simulated, noise_model)
+    return TransferMatrix(_restrict(matrix, simulated, inputs, outputs), tuple(inputs))
+
+
+def _flatten(
+    circuit: QuantumCircuit, wires: Sequence[int], noisy_keys: set[str]
+) -> Iterator[_Placed]:
+    """Open nested instructions. An error on one as a whole follows those of its parts."""
+    for instruction in circuit.data:
+        operation = instruction.operation
+        inner = tuple(wires[circuit.find_bit(qubit).index] for qubit in instruction.qubits)
+        if isinstance(operation, ControlFlowOp):
+            raise ValueError(
+                f"circuit has control flow ({operation.name}), which Aer's superoperator method "
+                "cannot follow. For if_test, use step_ptm(Reservoir(step), u)."
+            )
+        if operation.name == "barrier" or not inner:
+            continue
+        if _is_indivisible(operation):
+            yield operation, inner
+        elif operation.definition is None:
+            raise ValueError(
+                f"circuit has the instruction {operation.name!r}, which has no definition."
+            )
+        else:
+            yield from _flatten(operation.definition, inner, noisy_keys)
+            if (key := _noise_key(operation)) in noisy_keys:
+                yield UnitaryGate(np.eye(2 ** len(inner)), label=key), inner
+
+
+def _is_indivisible(operation: Operation) -> bool:
+    return (
+        operation.name in _AER_INSTRUCTIONS
+        or operation.name == "measure"
+        or isinstance(operation, Initialize | StatePreparation | PauliEvolutionGate)
+        or not isinstance(operation, Instruction)
+        or (
+            isinstance(operation, Gate)
+            and (hasattr(operation, "__array__") or operation.name in _STANDARD_GATES)
+        )
+    )
+
+
+def _noise_key(operation: Operation) -> str:
+    if isinstance(operation, PauliEvolutionGate) and operation.label.startswith("exp(-it"):
+        return operation.name  # its automatic label is not the user's choice
+    return getattr(operation, "label", None) or operation.name
+
+
+def _ends(
+    circuit: QuantumCircuit, qubits: Iterable[int] | None, active: set[int]
+) -> tuple[list[int], list[int]]:
+    """Where each of the matrix's qubits enters the circuit, and where it leaves."""
+    everything = range(circuit.num_qubits)
+    if qubits is not None:
+        chosen = list(qubits)
+        if not chosen or len(set(chosen)) < len(chosen) or any(q not in everything for q in chosen):
+            raise ValueError(
+                f"qubits must be one or more distinct indices from 0 to {circuit.num_qubits - 1}, "
+                f"got {chosen}."
+            )
+        chosen = [int(qubit) for qubit in chosen]
+    elif circuit.layout is not None:
+        return (
+            circuit.layout.initial_index_layout(filter_ancillas=True),
+            circuit.layout.final_index_layout(filter_ancillas=True),
+        )
+    else:
+        chosen = list(everything) if circuit.num_qubits <= MAX_QUBITS else sorted(active)
+    return chosen, chosen
+
+
+def _check_noise_acts(noise_model: "NoiseModel", operations: list[_Placed]) -> None:
+    from qiskit_reservoir.device.aer_noise import read_noise_model
+
+    actions: list[Action] = [
+        NoiseSite(wires, op) for op, wires in operations if isinstance(op, Instruction)
+    ]
+    actions += [Measurement(wires, 0, op.name) for op, wires in operations if op.name == "measure"]
+    noise = read_noise_model(noise_model, actions, ())
+    if not noise.channels and not noise.confusions:
+        raise ValueError(
+            f"noise_model touches nothing in circuit: its errors are for "
+            f"{sorted(noise_model.noise_instructions)}, "
+            f"and circuit has {sorted({_noise_key(op) for op, _ in operations})}. Check the qubits "
+            "too, or transpile circuit for the model's backend."
+        )
+
+
+def _aer_matrix(
+    operations: list[_Placed], simulated: list[int], noise_model: "NoiseModel | None"
+) -> np.ndarray:
+    from qiskit_aer import AerSimulator
+    from qiskit_aer.library import SaveSuperOp
+
+    # Errors are looked up by the original indices; Aer then drops the unused qubits itself.
+    circuit = QuantumCircuit(simulated[-1] + 1)
+    for operation, wires in operations:
+        for instruction in _for_aer(operation):
+            circuit.append(instruction, wires)
+    circuit.append(SaveSuperOp(len(simulated)), simulated)
+    result = AerSimulator(method="superop", noise_model=noise_model).run(circuit, shots=1).result()
+    if not result.success:
+        raise ValueError(f"Aer could not run circuit: {result.status}")
+    return PTM(result.data()["superop"]).data.real
+
+
+def _for_aer(operation: Operation) -> list[Instruction]:
+    """Say the same in instructions that the superoperator method has, under the same noise key."""
+    key = _noise_key(operation)
+    if operation.name in _AER_INSTRUCTIONS:
+        return [operation]
+    if operation.name == "measure":
+        return [IGate(label=key), _DEPHASE]
+    if isinstance(operation, Initialize):
+        identity = UnitaryGate(np.eye(2**operation.num_qubits), label=key)
+        return [Kraus(SuperOp(operation)).to_instruction(), identity]
+    if isinstance(operation, PauliEvolutionGate):
+        return [UnitaryGate(_exact_evolution(operation), label=key)]
+    return [UnitaryGate(Operator(operation), label=key)]
+
+
+def _exact_evolution(gate: PauliEvolutionGate) -> np.ndarray:
+    """The gate's own ``to_matrix`` goes through sparse matrices, which makes SciPy warn."""
+    terms = gate.operator if isinstance(gate.operator, list) else [gate.operator]
+    sums = (
+        t if isinstance(t, SparsePauliOp) else SparsePauliOp.from_sparse_observable(t)
+        for t in terms
+    )
+    return scipy.linalg.expm(-1j * float(gate.time) * sum(term.to_matrix() for term in sums))
+
+
+def _restrict(
+    matrix: np.ndarray, simulated: list[int], inputs: list[int], outputs: list[int]
+) -> np.ndarray:
+    """Reorder the qubits, start those that are no input in zero, and trace out the rest."""
+    width = len(simulated)
+    # Aer keeps the qubits in ascending order, and an array's last axis is the first qubit.
+    row_axis = {qubit: width - 1 - place for place, qubit in enumerate(simulated)}
+    column_axis = {qubit: width + axis for qubit, axis in row_axis.items()}
+    trace, zero_state = np.array([1.0, 0, 0, 0]), np.array([1.0, 0, 0, 1])
+    operands: list = [matrix.reshape((4,) * 2 * width), list(range(2 * width))]
+    for qubit in simulated:
+        if qubit not in outputs:
+            operands += [trace, [row_axis[qubit]]]
+        if qubit not in inputs:
+            operands += [zero_state, [column_axis[qubit]]]
+    kept = [row_axis[q] for q in reversed(outputs)] + [column_axis[q] for q in reversed(inputs)]
+    return np.einsum(*operands, kept).reshape(4 ** len(outputs), -1)

@@ -1,0 +1,138 @@
+"""The Pauli transfer matrix of a channel, and what it says about memory."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from qiskit.quantum_info import PTM
+
+from qiskit_reservoir.reservoir import Reservoir
+from qiskit_reservoir.simulation import step_matrix
+
+# Singular values of I - W below this are round-off: those directions never decay.
+_CONSERVED = 1e-12
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TransferMatrix:
+    r"""A channel :math:`\mathcal E` on :math:`n` qubits, as a map of Pauli expectation values.
+
+    .. math::
+
+        O_{ij} = \frac{\operatorname{tr}(P_i\,\mathcal E(P_j))}{2^n}, \qquad
+        O = \begin{pmatrix} 1 & 0 \\ b & W \end{pmatrix}
+
+    The expectation values :math:`x` of all Pauli strings but the identity move as
+    :math:`x \mapsto b + W x`. Strings are in Qiskit's order: II, IX, IY, IZ, XI and so on, with
+    qubit 0 rightmost. All arrays are read-only.
+
+    Attributes:
+        matrix: The real matrix :math:`O`, of shape ``(4**n, 4**n)``.
+        qubits: For each of the matrix's qubits, its index in the circuit or step at the input.
+    """
+
+    matrix: np.ndarray
+    qubits: tuple[int, ...]
+
+    def __post_init__(self) -> None:
+        matrix, size = np.array(self.matrix, dtype=float), 4 ** len(self.qubits)
+        if matrix.shape != (size, size):
+            raise ValueError(
+                f"matrix must have shape {(size, size)} for these qubits, got {matrix.shape}."
+            )
+        matrix.setflags(write=False)
+        object.__setattr__(self, "matrix", matrix)
+        object.__setattr__(self, "qubits", tuple(self.qubits))
+
+    @property
+    def num_qubits(self) -> int:
+        """The number of qubits :math:`n`."""
+        return len(self.qubits)
+
+    @property
+    def coherence_influx(self) -> np.ndarray:
+        """The vector :math:`b`, of shape ``(4**n - 1,)``: the image of the maximally mixed state.
+
+        It is zero exactly when the channel is unital.
+        """
+        return self.matrix[1:, 0]
+
+    @property
+    def linear_part(self) -> np.ndarray:
+        """The block :math:`W`, of shape ``(4**n - 1, 4**n - 1)``, which carries the memory."""
+        return self.matrix[1:, 1:]
+
+    @cached_property
+    def spectral_radius(self) -> float:
+        """The largest modulus of :math:`W`'s eigenvalues.
+
+        Below 1, repeating this same channel forgets the initial state.
+        """
+        return float(np.abs(np.linalg.eigvals(self.linear_part)).max())
+
+    @cached_property
+    def spectral_norm(self) -> float:
+        """The largest singular value of :math:`W`, which can exceed 1 if :math:`b` is not zero."""
+        return float(np.linalg.norm(self.linear_part, 2))
+
+    @cached_property
+    def fixed_point(self) -> np.ndarray:
+        """The expectation values with :math:`x = b + W x`, of shape ``(4**n - 1,)``.
+
+        Where several states are fixed, this is the one that the maximally mixed state reaches on
+        average over time.
+        """
+        decay = np.eye(len(self.linear_part)) - self.linear_part
+        left, singular_values, right = np.linalg.svd(decay)
+        conserved = singular_values < _CONSERVED
+        # The added term holds each conserved quantity at zero, its value in the mixed state.
+        pinned = decay + right[conserved].T @ left[:, conserved].T
+        point = np.linalg.solve(pinned, self.coherence_influx)
+        point.setflags(write=False)
+        return point
+
+    def to_channel(self) -> PTM:
+        """Return the channel as a ``qiskit.quantum_info.PTM``."""
+        return PTM(self.matrix)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, TransferMatrix):
+            return NotImplemented
+        return self.qubits == other.qubits and np.array_equal(self.matrix, other.matrix)
+
+    def __reduce__(self) -> tuple:
+        # Through the constructor, since NumPy makes copied arrays writable.
+        return type(self), (self.matrix, self.qubits)
+
+    def __repr__(self) -> str:
+        # Showing an object must be quick, and eigenvalues take a minute at six qubits.
+        return f"<TransferMatrix of shape {self.matrix.shape} on qubits {self.qubits}>"
+
+    def __str__(self) -> str:
+        influx = float(np.linalg.norm(self.coherence_influx))
+        influx_text = f"{influx:.6g}" if influx > _CONSERVED else "0 (the channel is unital)"
+        return (
+            f"Pauli transfer matrix on qubits {self.qubits}\n"
+            f"  spectral radius       {self.spectral_radius:.6g}\n"
+            f"  spectral norm         {self.spectral_norm:.6g}\n"
+            f"  coherence influx |b|  {influx_text}"
+        )
+
+
+def step_ptm(reservoir: Reservoir, u: ArrayLike) -> TransferMatrix:
+    """Return the Pauli transfer matrix of one step, with the reservoir's noise.
+
+    Measurements are averaged over their outcomes. The matrix includes the input's encoding, so its
+    linear part is :math:`W R(u)`; with ``reset_encoding``, :math:`R(1)` is the identity.
+
+    Args:
+        reservoir: The reservoir.
+        u: The step's input: a number, or one for each channel.
+    """
+    if not isinstance(reservoir, Reservoir):
+        raise TypeError(
+            f"reservoir must be a Reservoir, got {type(reservoir).__name__}. "
+            "For a circuit, use extract_ptm."
+        )
+    return TransferMatrix(step_matrix(reservoir, u), tuple(range(reservoir.num_qubits)))
