@@ -170,15 +170,17 @@ class Walk:
                 branches = self._measure(branches, qubits[0], clbits[0])
             elif isinstance(operation, IfElseOp):
                 branches = self._if_else(branches, operation, qubits, clbits, clbit_index)
-            elif (channel := _channel(operation)) is None:
-                branches = self._circuit(branches, operation.definition, qubits, clbits)
             elif qubits:
-                key = operation.label or operation.name
-                branches = {
-                    record: self.noise.apply(state.evolve(channel, qubits), key, qubits)
-                    for record, state in branches.items()
-                }
+                branches = self._operation(branches, operation, qubits, clbits)
         return branches
+
+    def _operation(self, branches, operation, qubits, clbits):
+        if (channel := _channel(operation)) is None:
+            branches = self._circuit(branches, operation.definition, qubits, clbits)
+        else:
+            branches = {record: state.evolve(channel, qubits) for record, state in branches.items()}
+        key = operation.label or operation.name
+        return {record: self.noise.apply(state, key, qubits) for record, state in branches.items()}
 
     def _measure(self, branches, qubit, clbit):
         confusion, result = self.noise.confusion(qubit), {}
