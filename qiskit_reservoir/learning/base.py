@@ -1,0 +1,104 @@
+"""The options and the fitting steps that all reservoir estimators share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from qiskit_reservoir.circuits.inputs import Sequences, as_sequences
+from qiskit_reservoir.learning.data import column_names
+from qiskit_reservoir.learning.driver import Driver
+from qiskit_reservoir.learning.scaling import InputScaling
+from qiskit_reservoir.library import chain_reservoir
+from qiskit_reservoir.reservoir import Reservoir
+from qiskit_reservoir.tasks.columns import count_columns
+
+# The default reservoir has a chain of three for each channel, within these bounds. Past the upper
+# one it still has a qubit for each channel, which it needs to tell them apart.
+_FEWEST_QUBITS, _MOST_QUBITS = 12, 96
+
+
+class BaseReservoirModel(BaseEstimator):
+    """A scikit-learn estimator on a reservoir; ``ReservoirRegressor`` describes the options.
+
+    A subclass's ``fit`` calls ``_prepare``, trains on the driver's features and ends with
+    ``_adopt``, so a fit that fails leaves the model as it was.
+    """
+
+    def __init__(
+        self,
+        reservoir: Reservoir | None = None,
+        *,
+        readout: BaseEstimator | None = None,
+        washout: int | Literal["auto"] = "auto",
+        scaling: Literal["auto"] | None = "auto",
+        start: Literal["continue", "fresh"] = "continue",
+        shots: int | None = None,
+        random_state: int | np.random.Generator | np.random.RandomState | None = None,
+    ) -> None:
+        self.reservoir = reservoir
+        self.readout = readout
+        self.washout = washout
+        self.scaling = scaling
+        self.start = start
+        self.shots = shots
+        self.random_state = random_state
+
+    def _prepare(self, X: Any) -> tuple[Driver, Sequences, np.random.Generator]:
+        """Return a driver for ``X``, the series in its units, and this fit's generator."""
+        self._check_options()
+        try:
+            rng = np.random.default_rng(self.random_state)
+        except (TypeError, ValueError) as error:
+            raise type(error)(
+                "random_state must be a non-negative integer, a generator or None, got "
+                f"{self.random_state!r}."
+            ) from error
+        channels = count_columns(X, "X") if self.reservoir is None else self.reservoir.num_channels
+        values = as_sequences(X, channels, "X").values
+        if not len(values):
+            raise ValueError("X is empty: it has 0 samples.")
+        reservoir = self.reservoir
+        if reservoir is None:
+            qubits = max(_FEWEST_QUBITS, min(3 * channels, _MOST_QUBITS), channels)
+            seed = None if self.random_state is None else rng
+            reservoir = chain_reservoir(qubits, channels=channels, seed=seed)
+        scaling = InputScaling.from_data(values, reservoir.input_range) if self.scaling else None
+        seeds = tuple(rng.integers(2**63, size=2).tolist())
+        driver = Driver(reservoir, scaling, column_names(X), self.shots, seeds)
+        return driver, driver.read(X), rng
+
+    def _adopt(self, driver: Driver, washouts: Sequence[int]) -> None:
+        """Keep a trained driver, and set the fitted attributes that describe it."""
+        self._driver = driver
+        self.reservoir_ = driver.reservoir
+        self.scaling_ = driver.scaling
+        self.washout_ = max(washouts)
+        self.n_features_in_ = driver.reservoir.num_channels
+        if driver.columns and all(isinstance(column, str) for column in driver.columns):
+            self.feature_names_in_ = np.array(driver.columns, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
+
+    def _features(self, X: Any) -> tuple[np.ndarray, Sequences]:
+        """Return the fitted model's features for ``X``, end to end, and the series in ``X``."""
+        check_is_fitted(self)
+        self._check_options()
+        inputs = self._driver.read(X)
+        if not len(inputs.values):
+            raise ValueError("X is empty: it has 0 samples.")
+        return self._driver.features(inputs, resume=self.start == "continue"), inputs
+
+    def _check_options(self) -> None:
+        if not isinstance(self.reservoir, Reservoir | None):
+            raise TypeError(
+                f"reservoir must be a Reservoir or None, got {type(self.reservoir).__name__}."
+            )
+        if self.scaling not in ("auto", None):
+            raise ValueError(f"scaling must be 'auto' or None, got {self.scaling!r}.")
+        if self.start not in ("continue", "fresh"):
+            raise ValueError(f"start must be 'continue' or 'fresh', got {self.start!r}.")

@@ -1,0 +1,48 @@
+"""The map from the user's units into a reservoir's input range."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+# The training range fills this share of the input range; new extremes share the rest.
+_CORE = 0.8
+_ROUND_OFF = 16 * np.finfo(float).eps
+
+
+@dataclass(frozen=True, eq=False)
+class InputScaling:
+    """An affine map on the training range, with tails that approach the input range's ends.
+
+    The map is smooth and strictly increasing, so values beyond the training range stay apart and
+    stay legal. A channel that was constant in training is held at the middle of its input range,
+    since the readout cannot have learnt what its changes mean.
+
+    Attributes:
+        centre: The middle of each channel's training range, shape ``(channels,)``.
+        radius: Half the width of that range, infinite for a constant channel.
+        input_range: The range to map into, shape ``(channels, 2)``.
+    """
+
+    centre: np.ndarray
+    radius: np.ndarray
+    input_range: np.ndarray
+
+    @classmethod
+    def from_data(cls, values: np.ndarray, input_range: np.ndarray) -> InputScaling:
+        """Fit the map to training values of shape ``(rows, channels)``."""
+        low, high = values.min(axis=0), values.max(axis=0)
+        centre, radius = low / 2 + high / 2, high / 2 - low / 2
+        varies = radius > _ROUND_OFF * np.abs(centre)
+        return cls(centre, np.where(varies, radius, np.inf), input_range)
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        """Return values of shape ``(rows, channels)`` in the reservoir's units."""
+        with np.errstate(over="ignore"):
+            position = _CORE * (values - self.centre) / self.radius
+            excess = np.maximum(np.abs(position) - _CORE, 0) / (1 - _CORE)
+        tail = np.sign(position) * (1 - _CORE) * (1 - 1 / (1 + excess))
+        position = np.clip(position, -_CORE, _CORE) + tail
+        low, high = self.input_range.T
+        return np.clip((low + high) / 2 + position * (high - low) / 2, low, high)
