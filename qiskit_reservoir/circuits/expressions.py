@@ -1,7 +1,6 @@
 """Turn Qiskit's parameter expressions into the engine's, which evaluate on whole arrays."""
 
-from collections.abc import Mapping
-from functools import reduce
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from qiskit.circuit import Parameter, ParameterExpression
@@ -36,6 +35,14 @@ def to_expression(value: ParameterExpression, channel_of: Mapping[str, int]) -> 
             raise ValueError(f"step has the parameter expression {value}, which is not real.")
         if len(operands) == 1:
             return (_OPERATIONS[name], operands[0])
-        return reduce(lambda a, b: (_OPERATIONS[name], a, b), operands)
+        return _pairwise(_OPERATIONS[name], operands)
 
     return convert(value.sympify())
+
+
+def _pairwise(operation: str, operands: Sequence[Expression]) -> Expression:
+    """A balanced tree, so that a sum of hundreds of channels is not hundreds of levels deep."""
+    if len(operands) == 1:
+        return operands[0]
+    half = len(operands) // 2
+    return (operation, _pairwise(operation, operands[:half]), _pairwise(operation, operands[half:]))

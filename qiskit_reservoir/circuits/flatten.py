@@ -16,7 +16,7 @@ from qiskit.circuit import (
     Store,
 )
 from qiskit.circuit.library import HamiltonianGate, PauliEvolutionGate
-from qiskit.quantum_info import Clifford, Pauli, SparsePauliOp
+from qiskit.quantum_info import Clifford, Pauli, PauliList, SparsePauliOp
 
 from .actions import (
     Action,
@@ -174,8 +174,9 @@ class _Flattener:
         for group in connected_groups(supports):
             part = hamiltonian
             if len(group) < len(qubits):
-                terms = np.flatnonzero(present)[(x | z)[:, group].any(axis=1)]
-                part = SparsePauliOp(hamiltonian.paulis[terms, group], hamiltonian.coeffs[terms])
+                terms = (x | z)[:, group].any(axis=1)
+                strings = PauliList.from_symplectic(z[terms][:, group], x[terms][:, group])
+                part = SparsePauliOp(strings, hamiltonian.coeffs[present][terms])
             targets = tuple(qubits[position] for position in group)
             if len(group) > 2 and _terms_commute(part):
                 yield from self._silently(PauliEvolutionGate(part, time).definition, targets)

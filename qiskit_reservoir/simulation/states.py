@@ -45,7 +45,7 @@ class ProductState:
         """The state of a component's wires, on those of the ``wanted`` bits that it has."""
         wire_of = {qubit: wire for wire, qubit in enumerate(component.qubits)}
         bits: list[int] = []
-        parts = [np.ones(1)]
+        parts: list[np.ndarray] = [np.ones(1)]
         for qubits, state in self.factors:
             if qubits[0] in wire_of:
                 local = {b: 2 * wire_of[b >> 1] + (b & 1) for b in state.bits if b is not None}

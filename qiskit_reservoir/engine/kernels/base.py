@@ -75,7 +75,7 @@ class Kernel(ABC):
             inputs: Shape ``(rows, channels)``.
             spans: For each state, its first input row, its number of steps and its first row
                 of ``out``.
-            out: Where reads go. A collapse finds a uniform random number there for each shot,
-                and leaves the outcome as +1 or -1.
+            out: Contiguous; where reads go. A collapse finds a uniform random number there for
+                each shot, and leaves the outcome as +1 or -1.
             stride: The rows of ``out`` from one step of a state to its next.
         """

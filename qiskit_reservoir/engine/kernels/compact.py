@@ -1,6 +1,7 @@
 """Few live qubits: the whole step is a sum of a few small real matrices."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -8,13 +9,14 @@ from ..blocks import compose, restrict
 from ..memory import aligned_zeros
 from ..pauli import Bits, select
 from ..planning.costs import LANES, compact_cost, padded
-from ..planning.dense import Instruction, Tap
+from ..planning.dense import Dense, Instruction, Tap, dense_as_block
 from ..planning.liveness import live_bits
 from ..polynomial import Monomial, Polynomial
 from ..program import Block, Read
 from .base import Kernel
 from .formulas import Formulas, monomial_expression
-from .jit import add_scaled, get, kernel, load, put, store, zero
+from .jit import kernel, load, pointer, store
+from .products import weighted_product
 
 
 class CompactKernel(Kernel):
@@ -24,24 +26,33 @@ class CompactKernel(Kernel):
         self.layout = initial + (None,) * (len(final) - len(initial))
         self.final = final
         pieces, columns = _multiply_out(instructions, initial, final)
-        self._columns = np.array(columns, dtype=np.int64)
         term_of: dict[Monomial, int] = {}
         terms = [[term_of.setdefault(m, len(term_of)) for m in p.monomials] for p in pieces]
-        size, outputs = 1 << len(initial), (1 << len(final)) + len(columns)
-        # Rows pair a term with a state entry. They come in fours, and in panels one vector wide.
-        depth = -(-len(term_of) * size // 4) * 4
-        matrix = np.zeros((depth, padded(outputs)))
-        by_term = matrix[: len(term_of) * size].reshape(len(term_of), size, -1)
+        size, final_size = 1 << len(initial), 1 << len(final)
+        matrix = np.zeros((final_size + len(columns), len(term_of), max(size, 4)))
         start = 0
         for piece, piece_terms in zip(pieces, terms, strict=True):
             stop = start + piece.terms.shape[1]
-            by_term[piece_terms, :, start:stop] = piece.terms.swapaxes(1, 2)
+            matrix[start:stop, piece_terms, :size] = piece.terms.swapaxes(0, 1)
             start = stop
-        self._panels = aligned_zeros(padded(outputs) // LANES, depth, LANES)
-        self._panels[...] = matrix.reshape(depth, -1, LANES).swapaxes(0, 1)
-        self._sizes = size, 1 << len(final)
+        # A read that equals an entry of the next state, or another read, is computed once.
+        first_with: dict[bytes, int] = {}
+        kept, sources = list(range(final_size)), []
+        for index, row in enumerate(matrix + 0.0):
+            source = first_with.setdefault(row.tobytes(), min(index, len(kept)))
+            if index >= final_size:
+                sources.append(source)
+                if source == len(kept):
+                    kept.append(index)
+        outputs = np.zeros((padded(len(kept)), *matrix.shape[1:]))
+        outputs[: len(kept)] = matrix[kept]
+        self._panels = aligned_zeros(len(outputs) // LANES, *matrix.shape[1:], LANES)
+        self._panels[...] = outputs.reshape(-1, LANES, *matrix.shape[1:]).transpose(0, 2, 3, 1)
+        self._reads = np.array([columns, sources], dtype=np.int64)
+        self._sizes = size, final_size
+        self._scratch_size = max(len(outputs), size)
         self._formulas = Formulas([monomial_expression(m) for m in term_of])
-        self.cost = compact_cost(size, outputs, len(term_of)) + 200
+        self.cost = compact_cost(size, len(kept), len(term_of)) + 200
         self.bytes_per_step = 8 * len(term_of)
 
     def run(
@@ -53,8 +64,8 @@ class CompactKernel(Kernel):
         stride: int = 1,
     ) -> None:
         """See `Kernel.run`."""
-        table = self._formulas(inputs)
-        _run(self._panels, *self._sizes, self._columns, table, states, spans, out, stride)
+        table, scratch = self._formulas(inputs), np.zeros((2, self._scratch_size))
+        _run(self._panels, *self._sizes, self._reads, table, states, spans, out, stride, scratch)
 
 
 def _multiply_out(
@@ -64,10 +75,12 @@ def _multiply_out(
     so_far = Block(initial, initial, Polynomial.constant(np.eye(1 << len(initial))))
     reads: list[Polynomial] = []
     columns: list[int] = []
-    for op, live in zip(instructions, live_bits(instructions, final), strict=False):
+    for op, (live, after) in zip(
+        instructions, pairwise(live_bits(instructions, final)), strict=True
+    ):
         so_far = restrict(so_far, initial, [bit for bit in so_far.outputs if bit in live])
-        if isinstance(op, Block):
-            so_far = compose(so_far, op)
+        if isinstance(op, Block | Dense):
+            so_far = compose(so_far, op if isinstance(op, Block) else dense_as_block(op, after))
         elif isinstance(op, Read | Tap):
             reads.append(_read_through(op, so_far))
             columns += op.columns.tolist()
@@ -89,39 +102,32 @@ def _run(
     panels: np.ndarray,
     size: int,
     final_size: int,
-    columns: np.ndarray,
+    reads: np.ndarray,
     table: np.ndarray,
     states: np.ndarray,
     spans: np.ndarray,
     out: np.ndarray,
     stride: int,
+    scratch: np.ndarray,
 ) -> None:
-    depth = panels.shape[1]
-    scaled = np.zeros(depth)
-    result = np.empty(max(len(panels) * LANES, size))
+    num_panels, num_terms, depth, _ = panels.shape
+    matrices, weights, values = pointer(panels), pointer(table), pointer(out)
+    state, result = pointer(scratch), pointer(scratch[1])
     for item in range(len(spans)):
         first, steps, first_out = spans[item, 0], spans[item, 1], spans[item, 2]
         for j in range(size):
-            result[j] = states[item, j]
+            state[j] = states[item, j]
         for step in range(steps):
-            for term in range(table.shape[1]):
-                weight = table[first + step, term]
-                for j in range(size):
-                    put(scaled, term * size + j, weight * get(result, j))
-            for panel in range(len(panels)):
-                # Four sums hide the latency of each addition.
-                a = b = c = d = zero()
-                for k in range(0, depth, 4):
-                    at = (panel * depth + k) * LANES
-                    a = add_scaled(a, get(scaled, k), load(panels, at))
-                    b = add_scaled(b, get(scaled, k + 1), load(panels, at + LANES))
-                    c = add_scaled(c, get(scaled, k + 2), load(panels, at + 2 * LANES))
-                    d = add_scaled(d, get(scaled, k + 3), load(panels, at + 3 * LANES))
-                total = add_scaled(add_scaled(a, 1.0, b), 1.0, add_scaled(c, 1.0, d))
+            row = (first + step) * num_terms
+            for panel in range(num_panels):
+                at = panel * num_terms * depth * LANES
+                total = weighted_product(state, depth, matrices, at, LANES, num_terms, weights, row)
                 store(result, panel * LANES, total)
-            row = (first_out + step * stride) * out.shape[1]
-            for j in range(len(columns)):
-                put(out, row + get(columns, j), get(result, final_size + j))
+            for j in range(0, final_size, LANES):
+                store(state, j, load(result, j))
+            out_row = (first_out + step * stride) * out.shape[1]
+            for j in range(reads.shape[1]):
+                values[out_row + reads[0, j]] = result[reads[1, j]]
         if steps:
             for j in range(final_size):
-                states[item, j] = result[j]
+                states[item, j] = state[j]

@@ -37,8 +37,12 @@ def assign_positions(
         for bit in moment:
             clashes.setdefault(bit, set()).update(moment)
     lifetimes = Counter(bit for moment in moments for bit in moment)
+    # Blocks like a wire's bits side by side, and Kraus operators like the x bits together.
+    x_first = not any(isinstance(op, Block) for op in instructions)
     positions: dict[int, int] = {}
-    for bit in sorted(clashes, key=lambda bit: (bit not in live[-1], -lifetimes[bit], bit)):
+    for bit in sorted(
+        clashes, key=lambda b: (b not in live[-1], -lifetimes[b], x_first and not b & 1, b)
+    ):
         taken = {positions.get(other) for other in clashes[bit]}
         positions[bit] = next(position for position in count() if position not in taken)
     return positions

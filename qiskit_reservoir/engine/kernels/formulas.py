@@ -5,29 +5,33 @@ from functools import reduce
 
 import numpy as np
 
-from ..polynomial import Expression, Monomial
-from .jit import kernel
+from ..polynomial import Expression, Monomial, Wave
+from .jit import inlined, kernel
 
 #: An argument may leave its function's domain by this much, as round-off.
 DOMAIN_TOLERANCE = 1e-12
 
-_NAMES = "input constant add multiply power sin cos tan asin acos atan exp log abs sign"
+_NAMES = "input constant add multiply power sin cos tan asin acos atan exp log abs sign complement"
 _CODES = {name: code for code, name in enumerate(_NAMES.split())}
 (_INPUT, _CONSTANT, _ADD, _MULTIPLY, _POWER, _SIN, _COS, _TAN) = range(8)
-(_ASIN, _ACOS, _ATAN, _EXP, _LOG, _ABS, _SIGN) = range(8, 15)
+(_ASIN, _ACOS, _ATAN, _EXP, _LOG, _ABS, _SIGN, _COMPLEMENT) = range(8, 16)
 _ROWS_AT_ONCE = 128
 
 
 def monomial_expression(monomial: Monomial) -> Expression:
     """A product of waves as an expression."""
-    factors = [
-        (
-            "sin" if is_sine else "cos",
-            angle if scale == 1 else ("multiply", ("constant", scale), angle),
-        )
-        for angle, scale, is_sine in monomial
-    ]
+    factors = [_wave_expression(wave) for wave in monomial]
     return reduce(lambda a, b: ("multiply", a, b), factors) if factors else ("constant", 1.0)
+
+
+def _wave_expression(wave: Wave) -> Expression:
+    angle, frequency, is_sine = wave
+    if frequency != 1:
+        angle = ("multiply", ("constant", frequency), angle)
+    elif angle[0] in ("acos", "asin"):
+        # The usual encoding; trigonometry would cost more than a small reservoir's whole step.
+        return angle[1] if is_sine == (angle[0] == "asin") else ("complement", angle[1])
+    return ("sin" if is_sine else "cos", angle)
 
 
 class Formulas:
@@ -86,6 +90,11 @@ def _evaluate(
             elif code == _MULTIPLY:
                 for row in range(count):
                     values[node, row] = values[a, row] * values[b, row]
+            elif code == _COMPLEMENT:
+                for row in range(count):
+                    values[node, row] = np.sqrt(
+                        max(0.0, (1 - values[a, row]) * (1 + values[a, row]))
+                    )
             else:
                 for row in range(count):
                     values[node, row] = _apply(code, values[a, row], values[b, row])
@@ -94,7 +103,7 @@ def _evaluate(
                 table[first + row, column] = values[results[column], row]
 
 
-@kernel
+@inlined
 def _apply(code: int, a: float, b: float) -> float:
     if code == _SIN:
         return np.sin(a)

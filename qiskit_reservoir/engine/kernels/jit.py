@@ -7,21 +7,24 @@ this job: it gives up on the many possibly overlapping rows of an in-place updat
 from typing import Any
 
 from llvmlite import ir
-from numba import njit, types
-from numba.extending import intrinsic, models, register_model
+from numba import extending, njit, types
 
 from ..planning.costs import LANES
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
+intrinsic: Any = extending.intrinsic
+kernel: Any = njit(cache=True, nogil=True, error_model="numpy")
 #: For functions that only other kernels call; it saves compiling a Python entry point.
-helper = njit(nogil=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
-inlined = njit(
+helper: Any = njit(nogil=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+inlined: Any = njit(
     nogil=True,
     error_model="numpy",
     no_cpython_wrapper=True,
     no_cfunc_wrapper=True,
     forceinline=True,
 )
+
+#: A pointer to doubles or integers, from `pointer`.
+Pointer = Any
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
@@ -34,16 +37,24 @@ class _VectorType(types.Type):
 _vector = _VectorType()
 
 
-@register_model(_VectorType)
-class _VectorModel(models.PrimitiveModel):
+@extending.register_model(_VectorType)
+class _VectorModel(extending.models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
         super().__init__(manager, numba_type, _VECTOR)
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """The address of ``arguments[0][arguments[1]]``, counting through all axes, unchecked."""
-    array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    return builder.gep(array.data, [arguments[1]])
+@intrinsic
+def pointer(_: Any, array: Any) -> Any:
+    """The start of a contiguous array that the kernel's caller keeps alive.
+
+    Passing arrays between functions counts references atomically, which costs more than a small
+    block; a pointer is free, and indexing it skips the test for a negative index.
+    """
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return context.make_array(array)(context, builder, arguments[0]).data
+
+    return (types.CPointer(array.dtype)(array), generate) if array.layout == "C" else None
 
 
 @intrinsic
@@ -54,10 +65,10 @@ def zero(_: Any) -> Any:
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """The vector that starts at ``array.flat[index]``."""
+    """The vector that starts at ``array[index]``."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments)
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        address = builder.gep(arguments[0], [arguments[1]])
         return builder.load(builder.bitcast(address, _VECTOR.as_pointer()), align=8)
 
     return _vector(array, types.intp), generate
@@ -65,33 +76,13 @@ def load(_: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
-    """Write a vector from ``array.flat[index]`` on."""
+    """Write a vector from ``array[index]`` on."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments)
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        address = builder.gep(arguments[0], [arguments[1]])
         builder.store(arguments[2], builder.bitcast(address, _VECTOR.as_pointer()), align=8)
 
     return types.void(array, types.intp, value), generate
-
-
-@intrinsic
-def get(_: Any, array: Any, index: Any) -> Any:
-    """``array.flat[index]``, without the test for a negative index."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments))
-
-    return array.dtype(array, types.intp), generate
-
-
-@intrinsic
-def put(_: Any, array: Any, index: Any, value: Any) -> Any:
-    """``array.flat[index] = value``, without the test for a negative index."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _address(context, builder, signature, arguments))
-
-    return types.void(array, types.intp, array.dtype), generate
 
 
 @intrinsic

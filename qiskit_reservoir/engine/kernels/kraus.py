@@ -11,6 +11,7 @@ Classical wires make ``rho`` block-diagonal, and only those blocks are computed.
 from typing import Any
 
 import numpy as np
+from numba import carray
 
 from ..planning.costs import LANES
 from .fields import (
@@ -26,12 +27,13 @@ from .fields import (
     TERMS,
     WEIGHTS,
 )
-from .jit import add_scaled, get, helper, inlined, load, put, store
+from .jit import Pointer, add_scaled, helper, inlined, load, store, zero
 from .products import four_rows, next_address, weighted_sum
 
 # Larger products go to BLAS, whose threads and cache blocking then repay its overhead.
 _MAX_OWN_SIDE = 128
-_TRANSPOSE_TILE = 16
+_TRANSPOSE_TILE = 8
+_GAP = 3 * LANES
 
 
 def scratch_size(columns: int, coherent: int, rows: int, side: int) -> int:
@@ -41,7 +43,7 @@ def scratch_size(columns: int, coherent: int, rows: int, side: int) -> int:
         + max(columns * coherent, rows * side)
         + (6 * columns + side) * side
         + 2 * columns * LANES
-        + 16 * LANES
+        + 9 * (LANES + _GAP)
     )
 
 
@@ -50,9 +52,15 @@ def _whole_vectors(size: int) -> int:
     return (size + LANES - 1) // LANES * LANES
 
 
+@inlined
+def _after(start: int, size: int) -> int:
+    """Where the next array starts; the gap keeps power-of-two sizes off the same cache sets."""
+    return start + _whole_vectors(size) + _GAP
+
+
 @helper
 def _multiply(
-    work: np.ndarray,
+    work: Pointer,
     left: int,
     transposed: bool,
     right: int,
@@ -62,11 +70,12 @@ def _multiply(
     columns: int,
     panel: int,
 ) -> None:
-    """``out = left @ right`` for matrices that start at those places in ``work``."""
+    """``out = left @ right`` for matrices at those places in ``work``, all below ``panel``."""
     if columns % LANES or rows % 4 or columns > _MAX_OWN_SIDE:
-        a = work[left : left + rows * depth]
-        b = work[right : right + depth * columns].reshape(depth, columns)
-        c = work[out : out + rows * columns].reshape(rows, columns)
+        flat = carray(work, panel)
+        a = flat[left : left + rows * depth]
+        b = flat[right : right + depth * columns].reshape(depth, columns)
+        c = flat[out : out + rows * columns].reshape(rows, columns)
         if transposed:
             np.dot(a.reshape(depth, rows).T, b, c)
         else:
@@ -85,8 +94,19 @@ def _multiply(
             store(work, at + 3 * columns, s)
 
 
+@inlined
+def _combine(work: Pointer, out: int, first: int, scale: float, second: int, size: int) -> None:
+    """``out = first + scale * second`` for arrays that start at those places in ``work``."""
+    if size % LANES:
+        for i in range(size):
+            work[out + i] = work[first + i] + scale * work[second + i]
+    else:
+        for i in range(0, size, LANES):
+            store(work, out + i, add_scaled(load(work, first + i), scale, load(work, second + i)))
+
+
 @helper
-def _walsh_rows(work: np.ndarray, at: int, rows: int, width: int) -> None:
+def _walsh_rows(work: Pointer, at: int, rows: int, width: int) -> None:
     """Walsh-Hadamard transform, in place, down the columns of a ``rows`` by ``width`` matrix."""
     gap = width
     while gap < rows * width:
@@ -98,28 +118,28 @@ def _walsh_rows(work: np.ndarray, at: int, rows: int, width: int) -> None:
                     store(work, i + gap, add_scaled(upper, -1.0, lower))
             else:
                 for i in range(group, group + gap):
-                    x, y = get(work, i), get(work, i + gap)
-                    put(work, i, x + y)
-                    put(work, i + gap, x - y)
+                    x, y = work[i], work[i + gap]
+                    work[i] = x + y
+                    work[i + gap] = x - y
         gap *= 2
 
 
 @inlined
-def _sign(integers: np.ndarray, signs: int, x: int, z: int) -> float:
+def _sign(integers: Pointer, signs: int, x: int, z: int) -> float:
     """The real plus the imaginary part of a Pauli string's phase."""
-    return get(integers, signs + (x & z))
+    return integers[signs + (x & z)]
 
 
 @helper
 def apply_dense(
     op: Any,
-    integers: np.ndarray,
-    terms: np.ndarray,
-    table: np.ndarray,
+    integers: Pointer,
+    terms: Pointer,
+    table: Pointer,
     row: int,
-    state: np.ndarray,
+    state: Pointer,
     origin: int,
-    work: np.ndarray,
+    work: Pointer,
 ) -> None:
     """Apply Kraus operators, stored as ``(terms, blocks, operators, 2, columns, side)``.
 
@@ -127,31 +147,33 @@ def apply_dense(
     """
     columns, coherent = op[NUM_INPUTS], op[COHERENT_INPUTS]
     rows, side = op[NUM_OUTPUTS], op[COHERENT_OUTPUTS]
-    rho_size, size = _whole_vectors(columns * coherent), columns * side
-    stride, half = _whole_vectors(2 * size), _whole_vectors(size)
+    rho_size, size = columns * coherent, columns * side
+    stride = _whole_vectors(2 * size)
     term_size = rows // side * op[OPERATORS] * stride
-    rho, minus, plus, pauli = 0, rho_size, 2 * rho_size, 3 * rho_size
-    kraus = pauli + max(rho_size, _whole_vectors(rows * side))
-    both = kraus + stride
-    common = both + half
-    halves = common + half
-    image = halves + stride
-    panel = image + _whole_vectors(side * side)
+    rho, minus = 0, _after(0, rho_size)
+    plus = _after(minus, rho_size)
+    pauli = _after(plus, rho_size)
+    kraus = _after(pauli, max(rho_size, rows * side))
+    both = _after(kraus, 2 * size)
+    common = _after(both, size)
+    halves = _after(common, size)
+    image = _after(halves, 2 * size)
+    panel = _after(image, side * side)
     z_in, z_out = op[INPUTS], op[OUTPUTS]
     x_in, x_out = z_in + columns, z_out + rows
     address = 0
     while True:
         base = origin + address
-        trace = get(state, base)
+        trace = state[base]
         for z in range(columns):
-            at = base + get(integers, z_in + z)
+            at = base + integers[z_in + z]
             for x in range(coherent):
-                value = get(state, at + get(integers, x_in + x))
-                put(work, pauli + z * coherent + x, value * _sign(integers, x_in + coherent, x, z))
+                value = state[at + integers[x_in + x]]
+                work[pauli + z * coherent + x] = value * _sign(integers, x_in + coherent, x, z)
         _walsh_rows(work, pauli, columns, coherent)
         _density_blocks(work, pauli, rho, minus, plus, columns, coherent)
-        for i in range(rows * side):
-            put(work, pauli + i, 0.0)
+        for i in range(0, rows * side, LANES):
+            store(work, pauli + i, zero())
         for operator in range(rows // side * op[OPERATORS]):
             for i in range(0, stride, LANES):
                 at = operator * stride + i
@@ -163,36 +185,29 @@ def apply_dense(
                 else:
                     total = load(table, row + op[WEIGHTS] + at)
                 store(work, kraus + i, total)
-            for i in range(0, size, LANES):
-                store(
-                    work,
-                    both + i,
-                    add_scaled(load(work, kraus + i), 1.0, load(work, kraus + size + i)),
-                )
+            _combine(work, both, kraus, 1.0, kraus + size, size)
             for first in range(0, columns, coherent):
                 block, at = first * coherent, first * side
                 shape = coherent, coherent, side, panel
                 _multiply(work, rho + block, False, both + at, common + at, *shape)
                 _multiply(work, minus + block, False, kraus + size + at, halves + at, *shape)
                 _multiply(work, plus + block, False, kraus + at, halves + size + at, *shape)
-            for i in range(size):
-                shared = get(work, common + i)
-                put(work, halves + i, shared - get(work, halves + i))
-                put(work, halves + size + i, shared - get(work, halves + size + i))
+            _combine(work, halves, common, -1.0, halves, size)
+            _combine(work, halves + size, common, -1.0, halves + size, size)
             _multiply(work, kraus, True, halves, image, side, 2 * columns, side, panel)
             block = pauli + operator // op[OPERATORS] * side * side
             for j in range(side):
                 for x in range(side):
                     at = block + j * side + x
-                    put(work, at, get(work, at) + get(work, image + j * side + (j ^ x)))
+                    work[at] = work[at] + work[image + j * side + (j ^ x)]
         _walsh_rows(work, pauli, rows, side)
         scale = 1 / columns
         for z in range(rows):
-            at = base + get(integers, z_out + z)
+            at = base + integers[z_out + z]
             for x in range(side):
-                value = get(work, pauli + z * side + x) * _sign(integers, x_out + side, x, z)
-                put(state, at + get(integers, x_out + x), value * scale)
-        put(state, base, trace)  # exact, so that it never drifts
+                value = work[pauli + z * side + x] * _sign(integers, x_out + side, x, z)
+                state[at + integers[x_out + x]] = value * scale
+        state[base] = trace  # exact, so that it never drifts
         address = next_address(address, op[LOOP])
         if not address:
             return
@@ -200,18 +215,18 @@ def apply_dense(
 
 @helper
 def _density_blocks(
-    work: np.ndarray, pauli: int, rho: int, minus: int, plus: int, rows: int, side: int
+    work: Pointer, pauli: int, rho: int, minus: int, plus: int, rows: int, side: int
 ) -> None:
     """From entries ``[j, j ^ x]`` stored at ``[j, x]``: ``R^T``, ``R^T - R`` and ``R^T + R``."""
     for j in range(rows):
         for x in range(side):
-            put(work, rho + j * side + ((j ^ x) & (side - 1)), get(work, pauli + j * side + x))
+            work[rho + j * side + ((j ^ x) & (side - 1))] = work[pauli + j * side + x]
     tile = min(side, _TRANSPOSE_TILE)
     for block in range(0, rows * side, side * side):
         for first in range(0, side, tile):
             for i in range(side):
                 for j in range(first, first + tile):
                     at = block + i * side + j
-                    entry, mirror = get(work, rho + at), get(work, rho + block + j * side + i)
-                    put(work, minus + at, entry - mirror)
-                    put(work, plus + at, entry + mirror)
+                    entry, mirror = work[rho + at], work[rho + block + j * side + i]
+                    work[minus + at] = entry - mirror
+                    work[plus + at] = entry + mirror

@@ -81,7 +81,7 @@ class TiledKernel(TapeKernel):
         scratch: Scratch,
     ) -> None:
         # Numba's own thread count is the one that joblib and Dask limit in their workers.
-        threads = numba.config.NUMBA_NUM_THREADS
+        threads = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
         tiles = [
             (aligned_zeros(1 << _TILE_BITS), aligned_zeros(len(scratch[0]))) for _ in range(threads)
         ]

@@ -1,13 +1,12 @@
 """Rough costs per step, in processor cycles. They only have to rank the alternatives."""
 
-from ..polynomial import CONSTANT
 from ..program import Block, Collapse, Read
 from .dense import Dense, Instruction, Tap
 
 #: Doubles in one vector of the kernels.
 LANES = 16
 
-_DISPATCH = 40
+_DISPATCH = 80
 
 
 def padded(size: int) -> int:
@@ -24,7 +23,9 @@ def block_cost(inputs: int, outputs: int, num_terms: int, live: int) -> float:
     """A block between ``inputs`` and ``outputs`` bits, in a state of ``live`` bits."""
     columns, rows, repeats = 2**inputs, 2**outputs, 2.0 ** (max(live, inputs) - inputs)
     entries = columns * padded(rows)
-    forming = streaming_cost(num_terms * entries) if num_terms > 1 else 0
+    forming = streaming_cost(num_terms * entries)
+    if repeats == 1:
+        return _DISPATCH + forming + columns + rows
     if repeats >= LANES:
         applying = repeats * (columns * max(rows, 4) / 16 + (columns + rows) / 4)
     else:
@@ -37,22 +38,21 @@ def dense_cost(sources: int, wires: int, kept: int, count: int, live: int) -> fl
     columns, rows, side = 2.0**sources, 2.0**wires, 2.0**kept
     products = count * rows * columns * (3 * columns + 2 * side) / 16
     # Below one vector's width each product is a library call.
-    calls = count * rows / side * (100 if side >= LANES else 2000)
-    conversions = 6 * (columns**2 + rows * side)
+    calls = count * rows / side * (300 if side >= LANES else 3000)
+    conversions = 8 * (columns**2 + rows * side)
     return 2.0 ** max(live - 2 * sources, 0) * (products + calls + conversions + 500)
 
 
 def compact_cost(size: int, outputs: int, num_terms: int) -> float:
     """A whole step as ``num_terms`` matrices from ``size`` to ``outputs`` numbers."""
-    return streaming_cost(num_terms * size * padded(outputs)) + num_terms * size
+    return streaming_cost(num_terms * size * padded(outputs))
 
 
 def cost(instruction: Instruction, live: int) -> float:
     """One instruction in a state of ``live`` bits."""
     match instruction:
         case Block(inputs, outputs, matrix):
-            num_terms = 1 if matrix.monomials == CONSTANT else len(matrix.terms)
-            return block_cost(len(inputs), len(outputs), num_terms, live)
+            return block_cost(len(inputs), len(outputs), len(matrix.terms), live)
         case Dense(wires, sources, kraus, phases, inputs, outputs):
             kept = sum(bit & 1 for bit in outputs)
             live += 2 * len(sources) - len(inputs)

@@ -1,6 +1,6 @@
 """Wide channels in Kraus form, and observables moved to the Heisenberg picture."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -117,10 +117,10 @@ def fuse_unitaries(run: Sequence[Gate | Rotation | Read], fresh: set[int]) -> li
     return [*result, Dense(wires, sources, kraus, phases, inputs, pauli_bits(wires))]
 
 
-def dense_as_block(dense: Dense, outputs: Sequence[int]) -> Block:
-    """The same channel as a transfer matrix to some of its outputs."""
+def dense_as_block(dense: Dense, live: Container[int]) -> Block:
+    """The same channel as a transfer matrix to those of its outputs that are ``live``."""
     whole = Block(pauli_bits(dense.sources), pauli_bits(dense.wires), transfer_matrix(dense.kraus))
-    return restrict(whole, dense.inputs, outputs)
+    return restrict(whole, dense.inputs, [bit for bit in dense.outputs if bit in live])
 
 
 def _positions(labels: Sequence[int], among: Sequence[int]) -> list[int | None]:

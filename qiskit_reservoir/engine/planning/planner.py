@@ -1,5 +1,6 @@
 """Pick the cheapest kernel for instructions that are cut to their live bits."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 from ..kernels.base import Kernel
@@ -18,7 +19,7 @@ from .liveness import live_bits
 _CHEAP_ENOUGH = 600
 # Bits of the largest matrix that building a transfer-matrix form may go through.
 _MAX_MATRIX_BITS = 18
-_MAX_COMPACT_TERMS = 243
+_MAX_TERM_PAIRS = 729
 # An ensemble's state spans at most this many bits with its shots, so that it stays in cache.
 _ENSEMBLE_BITS = 13
 _MAX_SHOT_BITS = 8
@@ -41,12 +42,6 @@ def plan(
     require_memory(
         2 * 8 * 2**peak, f"The state of {(peak + 1) // 2} qubits that interact in the step"
     )
-    instructions = [
-        _cheaper_form(op, len(bits), end, instructions[index + 1 :])
-        if isinstance(op, Dense)
-        else op
-        for index, (op, bits) in enumerate(zip(instructions, live, strict=False))
-    ]
     compact = _compact_cost(instructions, len(start), len(end), peak)
     if compact <= _CHEAP_ENOUGH:
         return CompactKernel(instructions, start, end)
@@ -54,7 +49,13 @@ def plan(
         shot_bits = 0
         if any(isinstance(op, Collapse) for op in instructions) and peak + 4 < TILED_FROM_BITS:
             shot_bits = min(_MAX_SHOT_BITS, max(4, _ENSEMBLE_BITS - peak))
-    fused = schedule(fuse(instructions, end, shot_bits))
+    formed = [
+        dense_as_block(op, after)
+        if isinstance(op, Dense) and _suits_block(op, len(before) + shot_bits)
+        else op
+        for op, before, after in zip(instructions, live, live[1:], strict=False)
+    ]
+    fused = schedule(fuse(formed, end, shot_bits))
     live = live_bits(fused, end)
     if compact <= sum(cost(op, len(bits)) for op, bits in zip(fused, live, strict=False)):
         return CompactKernel(fused, start, end)
@@ -63,29 +64,33 @@ def plan(
     return TapeKernel(fused, start, end, shot_bits)
 
 
-def _cheaper_form(
-    dense: Dense, live: int, final: Sequence[int], later: Sequence[Instruction]
-) -> Instruction:
+def _block_monomials(dense: Dense) -> Monomials | None:
+    """The monomials of a channel's transfer matrix, if that is small enough to build."""
     if dense.phases or 2 * (len(dense.wires) + len(dense.sources)) > _MAX_MATRIX_BITS:
-        return dense
-    monomials = product_monomials(dense.kraus.monomials, dense.kraus.monomials)
-    if block_cost(len(dense.inputs), len(dense.outputs), len(monomials), live) > cost(dense, live):
-        return dense
-    used = live_bits(later, final)[0]
-    return dense_as_block(dense, [bit for bit in dense.outputs if bit in used])
+        return None
+    return product_monomials(dense.kraus.monomials, dense.kraus.monomials)
+
+
+def _suits_block(dense: Dense, live: int) -> bool:
+    monomials = _block_monomials(dense)
+    sizes = len(dense.inputs), len(dense.outputs)
+    return monomials is not None and block_cost(*sizes, len(monomials), live) <= cost(dense, live)
 
 
 def _compact_cost(instructions: Sequence[Instruction], start: int, end: int, peak: int) -> float:
     """The cost of the whole step as one sum of matrices, or infinity where it has no such form."""
-    if start + peak > _MAX_MATRIX_BITS or any(
-        isinstance(op, Dense | Collapse) for op in instructions
-    ):
-        return float("inf")
+    if start + peak > _MAX_MATRIX_BITS:
+        return math.inf
     monomials: Monomials = CONSTANT
+    columns = 0
     for op in instructions:
-        if isinstance(op, Block):
-            if len(monomials) * len(op.matrix.terms) > 3 * _MAX_COMPACT_TERMS:
-                return float("inf")
-            monomials = product_monomials(monomials, op.matrix.monomials)
-    columns = sum(len(op.columns) for op in instructions if isinstance(op, Read | Tap))
+        if isinstance(op, Read | Tap):
+            columns += len(op.columns)
+            continue
+        if isinstance(op, Collapse):
+            return math.inf
+        factor = op.matrix.monomials if isinstance(op, Block) else _block_monomials(op)
+        if factor is None or len(monomials) * len(factor) > _MAX_TERM_PAIRS:
+            return math.inf
+        monomials = product_monomials(monomials, factor)
     return compact_cost(2**start, 2**end + columns, len(monomials))
