@@ -42,7 +42,8 @@ def extract_ptm(
     """Return a circuit's Pauli transfer matrix, computed by Aer's superoperator method.
 
     A measurement is averaged over its outcomes, so it dephases the qubit. Evolution gates are
-    exact. For a step with ``if_test``, use :func:`step_ptm`.
+    exact. Each further qubit costs sixteen times as much, and six need nearly 2 GB.
+    :func:`step_ptm` is much faster, and also takes steps with ``if_test``.
 
     Args:
         circuit: A circuit with no free parameters, acting on at most six qubits.
