@@ -96,7 +96,7 @@ class TimeSeriesRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
 def _merge(upper: np.ndarray, lower: np.ndarray) -> np.ndarray:
     # QR keeps the weak directions that the normal equations would lose to round-off.
-    return np.linalg.qr(np.vstack([upper, lower]), mode="r")
+    return np.asarray(np.linalg.qr(np.vstack([upper, lower]), mode="r"))
 
 
 def _ridge_path(triangle: np.ndarray, width: int, penalties: np.ndarray) -> np.ndarray:
