@@ -1,0 +1,4 @@
+---
+encoding: utf8
+default_branch: main
+unreleased_version_title: Unreleased
