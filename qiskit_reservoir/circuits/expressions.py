@@ -1,6 +1,6 @@
 """Turn Qiskit's parameter expressions into the engine's, which evaluate on whole arrays."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from qiskit.circuit import Parameter, ParameterExpression
@@ -25,11 +25,10 @@ def to_expression(value: ParameterExpression, channel_of: Mapping[str, int]) -> 
         name = type(node).__name__
         if node.is_Symbol:
             return ("input", channel_of[node.name])
-        if node.is_number and node.is_real:
+        if node.is_Number:
             return ("constant", float(node))
-        operands = [convert(argument) for argument in node.args]
-        # Every value is real, so these change nothing.
-        if name in ("conjugate", "re"):
+        operands = [convert(argument) for argument in _operands(node)]
+        if name == "conjugate":
             return operands[0]
         if name not in _OPERATIONS:
             raise ValueError(f"step has the parameter expression {value}, which is not real.")
@@ -37,7 +36,23 @@ def to_expression(value: ParameterExpression, channel_of: Mapping[str, int]) -> 
             return (_OPERATIONS[name], operands[0])
         return _pairwise(_OPERATIONS[name], operands)
 
-    return convert(value.sympify())
+    import sympy
+
+    # Left to simplify, SymPy would take the inputs for complex numbers and spell out their parts.
+    with sympy.evaluate(False):
+        tree = value.sympify()
+    return convert(tree)
+
+
+def _operands(node: Any) -> Iterator[Any]:
+    """A node's arguments, with nested sums, or nested products, written out."""
+    pending = list(reversed(node.args))
+    while pending:
+        argument = pending.pop()
+        if (node.is_Add and argument.is_Add) or (node.is_Mul and argument.is_Mul):
+            pending += reversed(argument.args)
+        else:
+            yield argument
 
 
 def _pairwise(operation: str, operands: Sequence[Expression]) -> Expression:

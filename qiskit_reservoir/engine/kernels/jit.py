@@ -4,6 +4,7 @@ LLVM maps the vector to whatever registers the processor has. Its automatic vect
 this job: it gives up on the many possibly overlapping rows of an in-place update.
 """
 
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -11,17 +12,13 @@ from numba import extending, njit, types
 
 from ..planning.costs import LANES
 
+_jit: Any = partial(njit, nogil=True, error_model="numpy")
+
 intrinsic: Any = extending.intrinsic
-kernel: Any = njit(cache=True, nogil=True, error_model="numpy")
+kernel = _jit(cache=True)
 #: For functions that only other kernels call; it saves compiling a Python entry point.
-helper: Any = njit(nogil=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
-inlined: Any = njit(
-    nogil=True,
-    error_model="numpy",
-    no_cpython_wrapper=True,
-    no_cfunc_wrapper=True,
-    forceinline=True,
-)
+helper = _jit(no_cpython_wrapper=True, no_cfunc_wrapper=True)
+inlined = _jit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
 
 #: A pointer to doubles or integers, from `pointer`.
 Pointer = Any

@@ -143,7 +143,7 @@ def _fusing_pays(run: Sequence[_Member], fresh: set[int], num_qubits: int) -> bo
     for op in unitaries:
         width = len(op.wires)
         # Consecutive gates on the same wires end up in one block.
-        if width > 1 and any(neighbours.get(wire) != set(op.wires) for wire in op.wires):
+        if width > 1 and any(neighbours.get(wire) != frozenset(op.wires) for wire in op.wires):
             as_matrix = block_cost(2 * width, 2 * width, 1, live)
             separately += min(as_matrix, dense_cost(width, width, width, 1, live))
             neighbours.update(dict.fromkeys(op.wires, frozenset(op.wires)))
