@@ -1,0 +1,1 @@
+"""How much of its past inputs a reservoir's features hold."""

@@ -1,0 +1,43 @@
+"""Which targets a capacity analysis counts."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+
+MaxDelay = int | Iterable[int | None] | Mapping[int, int | None] | None
+
+
+def parse_delays(max_degree: int, max_delay: MaxDelay) -> tuple[int | None, ...]:
+    """Return the longest delay of each degree, from 1 to ``max_degree``.
+
+    Args:
+        max_degree: The highest degree.
+        max_delay: The longest delay, inclusive: one for all degrees, or one per degree, as a
+            sequence or keyed by degree. ``None`` stands for "until the rest is negligible".
+    """
+    max_degree = whole_number(max_degree, "max_degree", minimum=1)
+    if isinstance(max_delay, Mapping):
+        if set(max_delay) != set(range(1, max_degree + 1)):
+            raise ValueError(
+                f"max_delay must have the degrees 1 to {max_degree} as its keys, "
+                f"got {list(max_delay)}."
+            )
+        delays: list = [max_delay[degree] for degree in range(1, max_degree + 1)]
+    elif isinstance(max_delay, Iterable) and not isinstance(max_delay, str):
+        delays = list(max_delay)
+        if len(delays) != max_degree:
+            raise ValueError(
+                f"max_delay must be one number or one per degree: max_degree is {max_degree}, "
+                f"but max_delay has {len(delays)} entries."
+            )
+    else:
+        delays = [max_delay] * max_degree
+    return tuple(None if delay is None else whole_number(delay, "max_delay") for delay in delays)
+
+
+def whole_number(value: object, name: str, *, minimum: int = 0) -> int:
+    """Return ``value`` as an ``int``, or raise an error that names the argument."""
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{name} must be an integer, got {value!r}.")
+    if int(value) < minimum:
+        raise ValueError(f"{name} must be at least {minimum}, got {value}.")
+    return int(value)
