@@ -1,6 +1,7 @@
 """Turn Qiskit's parameter expressions into the engine's, which evaluate on whole arrays."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from qiskit.circuit import Parameter, ParameterExpression
@@ -20,6 +21,12 @@ def to_expression(value: ParameterExpression, channel_of: Mapping[str, int]) -> 
     """``value`` as a function of the channels, which ``channel_of`` numbers by name."""
     if isinstance(value, Parameter):
         return ("input", channel_of[value.name])
+    return _convert(value, frozenset((p.name, channel_of[p.name]) for p in value.parameters))
+
+
+@lru_cache(maxsize=1024)
+def _convert(value: ParameterExpression, channels: frozenset[tuple[str, int]]) -> Expression:
+    channel_of = dict(channels)
 
     def convert(node: Any) -> Expression:
         name = type(node).__name__

@@ -132,7 +132,10 @@ class Evolver:
         if (key, evolution.time) not in self._unitaries:
             levels, vectors = self._spectra[key]
             phases = np.exp(-1j * evolution.time * levels)
-            self._unitaries[key, evolution.time] = (vectors * phases) @ vectors.conj().T
+            right = np.ascontiguousarray(phases[:, None] * vectors.conj().T)
+            # Real eigenvectors multiply the real and imaginary parts in one real product.
+            unitary = vectors @ right.view(vectors.dtype)
+            self._unitaries[key, evolution.time] = unitary.view(complex)
         return self._unitaries[key, evolution.time]
 
 

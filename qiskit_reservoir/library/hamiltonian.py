@@ -96,7 +96,7 @@ def _evolution(hamiltonian: Hamiltonian, time: float) -> Gate:
     if isinstance(hamiltonian, SparseObservable):
         hamiltonian = SparsePauliOp.from_sparse_observable(hamiltonian)
     if isinstance(hamiltonian, SparsePauliOp | Pauli):
-        return PauliEvolutionGate(_hermitian_sum(SparsePauliOp(hamiltonian)), time)
+        return PauliEvolutionGate(_hermitian_sum(SparsePauliOp(hamiltonian)), time, "evolution")
     return HamiltonianGate(_hermitian_matrix(hamiltonian), time)
 
 
