@@ -4,12 +4,14 @@ from qiskit_reservoir.library.chain import chain_reservoir
 from qiskit_reservoir.library.encoding import reset_encoding
 from qiskit_reservoir.library.hamiltonian import hamiltonian_reservoir, sk_hamiltonian
 from qiskit_reservoir.library.multiplex import multiplex
+from qiskit_reservoir.library.multiplicative import multiplicative_reservoir
 from qiskit_reservoir.library.natural import natural_reservoir
 
 __all__ = [
     "chain_reservoir",
     "hamiltonian_reservoir",
     "multiplex",
+    "multiplicative_reservoir",
     "natural_reservoir",
     "reset_encoding",
     "sk_hamiltonian",

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from ..circuits.actions import Evolution, walk
+from ..circuits.inputs import Sequences, as_sequences
 from ..compiler.program import compile_program
 from ..compiler.readouts import exact_readout
 from ..engine.dynamics import Dynamics
@@ -13,7 +15,11 @@ from ..engine.memory import require_memory
 from ..engine.pauli import PauliState
 from ..engine.program import Operation, Program, Read
 from ..features import Feature, Parity
-from ..reservoir import Specification
+from ..reservoir import Reservoir, Specification, specification_of
+from .classical import MultiplicativeReservoir, step_matrices, trajectory
+
+#: What analyses accept. Both have ``input_range``, ``num_channels`` and ``feature_names``.
+AnyReservoir = Reservoir | MultiplicativeReservoir
 
 
 class LinearPart:
@@ -100,6 +106,34 @@ class LinearPart:
         return kernel.unload(states).values, reads
 
 
+class MultiplicativePart(LinearPart):
+    """A multiplicative reservoir as a part on ``(1, x)``, with no qubits, bits or dynamics."""
+
+    def __init__(self, reservoir: MultiplicativeReservoir) -> None:
+        self.qubits, self.channels, self.columns = (), (0,), np.array([0])
+        self._reservoir = reservoir
+
+    @property
+    def size(self) -> int:
+        """The length of ``(1, x)``."""
+        return 2
+
+    def matrices(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """As `LinearPart.matrices`."""
+        steps = step_matrices(self._reservoir, inputs)
+        return steps, steps[:, 1:].copy()
+
+    def _run(
+        self, vectors: np.ndarray, rows: np.ndarray, starts: np.ndarray, steps: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        final, reads = np.array(vectors, dtype=float), np.empty((len(starts), steps))
+        for (identity, x), first, states in zip(final, starts, reads, strict=True):
+            states[:] = trajectory(self._reservoir, rows[first : first + steps, 0], x, identity)
+        if steps:
+            final[:, 1] = reads[:, -1]
+        return final, reads
+
+
 @dataclass(frozen=True)
 class LinearModel:
     """The features as ``offsets + weights @ reads``, where the parts provide the reads.
@@ -108,7 +142,8 @@ class LinearModel:
     in their separate states.
 
     Attributes:
-        program: The Program; its components correspond to the parts.
+        program: The Program; its components correspond to the parts. A multiplicative reservoir's
+            is empty.
         parts: The linear systems, which share only their input.
         weights: Shape ``(features, reads)``.
         offsets: Shape ``(features,)``.
@@ -118,6 +153,28 @@ class LinearModel:
     parts: tuple[LinearPart, ...]
     weights: np.ndarray
     offsets: np.ndarray
+
+
+def as_linear_model(reservoir: AnyReservoir) -> LinearModel:
+    """The linear model of either kind of reservoir's features."""
+    if isinstance(reservoir, MultiplicativeReservoir):
+        parts = (MultiplicativePart(reservoir),)
+        return LinearModel(Program((), {}), parts, np.ones((1, 1)), np.zeros(1))
+    return linear_model(specification_of(reservoir))
+
+
+def input_range(reservoir: AnyReservoir) -> np.ndarray:
+    """The limits of each channel of either kind of reservoir, with shape ``(channels, 2)``."""
+    if not isinstance(reservoir, MultiplicativeReservoir):
+        specification_of(reservoir)  # refuses anything else
+    return reservoir.input_range
+
+
+def parse_inputs(reservoir: AnyReservoir, inputs: Any, argument: str = "inputs") -> Sequences:
+    """``inputs`` as checked series for either kind of reservoir."""
+    if isinstance(reservoir, MultiplicativeReservoir):
+        return as_sequences(inputs, 1, argument)
+    return specification_of(reservoir).parse_inputs(inputs, argument)
 
 
 def linear_model(

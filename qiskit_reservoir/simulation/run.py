@@ -10,6 +10,7 @@ from qiskit.quantum_info import DensityMatrix
 from ..engine.memory import require_memory
 from ..engine.pauli import PauliState, pauli_bits
 from ..reservoir import Reservoir, specification_of
+from .classical import MultiplicativeReservoir, simulate_multiplicative
 from .progress import progress_bar
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ _LONG_RUN = 16
 
 
 def simulate(
-    reservoir: Reservoir,
+    reservoir: Reservoir | MultiplicativeReservoir,
     inputs: Any,
     *,
     shots: int | None = None,
@@ -43,7 +44,8 @@ def simulate(
         seed: Seeds the shots.
         initial_state: Replaces the state that the reservoir's ``initial`` circuit prepares: a
             ``Statevector``, a ``DensityMatrix``, an array, a circuit (run without noise), a label
-            such as ``"0+1"``, or ``"mixed"`` for the maximally mixed state.
+            such as ``"0+1"``, or ``"mixed"`` for the maximally mixed state. For a multiplicative
+            reservoir it is a number.
         progress: Whether a run that lasts over two seconds shows a progress bar.
 
     Returns:
@@ -53,7 +55,10 @@ def simulate(
         ValueError: If an input is NaN, complex or outside the step's domain, or if the channels
             do not match.
         MemoryError: If the state or the result cannot fit in memory.
+        OverflowError: If a multiplicative reservoir diverges beyond the range of a double.
     """
+    if isinstance(reservoir, MultiplicativeReservoir):
+        return simulate_multiplicative(reservoir, inputs, shots, initial_state)
     sequences = specification_of(reservoir).parse_inputs(inputs)
     runner = _make_runner(reservoir, shots, initial_state, len(sequences.values) >= _LONG_RUN)
     streams = [] if shots is None else runner.random_streams(_generator(seed))

@@ -4,29 +4,32 @@ from typing import Any
 
 import numpy as np
 
-from ..circuits.inputs import as_real_array
+from ..circuits.inputs import as_real_array, as_sequences
 from ..engine.memory import require_memory
 from ..engine.pauli import PauliState, pauli_bits, qiskit_order
 from ..reservoir import Reservoir, specification_of
+from .classical import MultiplicativeReservoir, step_matrices
 
 
-def step_matrix(reservoir: Reservoir, u: Any) -> np.ndarray:
+def step_matrix(reservoir: Reservoir | MultiplicativeReservoir, u: Any) -> np.ndarray:
     """The step's real ``(4**n, 4**n)`` matrix in Qiskit's order, averaged over outcomes.
 
     Args:
-        reservoir: A reservoir of ``n`` qubits.
+        reservoir: A reservoir of ``n`` qubits, or a multiplicative one, whose matrix is 2 by 2.
         u: One input: a number, or one for each channel.
     """
     from ..compiler.program import compile_program
     from ..engine.dynamics import Dynamics
 
-    specification = specification_of(reservoir)
     row = as_real_array(u, "u")
     if row.ndim > 1 or row.size != reservoir.num_channels:
         raise ValueError(
             f"u must have one value for each of the reservoir's {reservoir.num_channels} "
             f"channels, but has shape {row.shape}."
         )
+    if isinstance(reservoir, MultiplicativeReservoir):
+        return step_matrices(reservoir, as_sequences(row.reshape(1, 1), 1, "u").values)[0]
+    specification = specification_of(reservoir)
     inputs = specification.parse_inputs(row.reshape(1, -1), "u").values
     width = reservoir.num_qubits
     require_memory(40 * 16**width, f"The transfer matrix of {width} qubits")

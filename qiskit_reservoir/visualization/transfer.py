@@ -1,0 +1,107 @@
+"""Plots of a Pauli transfer matrix and of its spectrum."""
+
+from itertools import product
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..circuits.inputs import as_real_array
+from .canvas import GUIDE, add_to_legend, axes_or_new
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_TICKS = 16
+# Eigenvalues that agree to this many decimals are one dot on the page.
+_VISIBLE_DECIMALS = 3
+
+
+def plot_ptm(matrix: ArrayLike, *, ax: "Axes | None" = None) -> "Axes":
+    """Draw a Pauli transfer matrix as a heat map, with its coherence influx ruled off.
+
+    Args:
+        matrix: A real matrix of shape ``(4**n, 4**n)`` in Qiskit's order, or the ``(2, 2)`` matrix
+            of a multiplicative reservoir.
+        ax: Where to draw; a new figure by default.
+    """
+    values = _real_matrix(matrix)
+    size = len(values)
+    names = ["1", "x"]
+    if size > 2:
+        names = ["".join(letters) for letters in product("IXYZ", repeat=size.bit_length() // 2)]
+    ax = axes_or_new(ax, (5.6, 4.8))
+    reach = max(1.0, np.abs(values).max())
+    image = ax.imshow(values, cmap="RdBu_r", vmin=-reach, vmax=reach)
+    ax.figure.colorbar(image, cax=ax.inset_axes((1.04, 0, 0.04, 1)), label="Matrix element")
+    if size <= 64:  # Beyond that, the rules would hide the column that they set apart.
+        ax.axhline(0.5, **GUIDE)
+        ax.axvline(0.5, **GUIDE)
+    ticks = range(0, size, max(1, size // _MOST_TICKS))
+    style = {"fontfamily": "monospace", "fontsize": "small"}
+    ax.set_xticks(ticks, [names[k] for k in ticks], rotation=90 if size > 4 else 0, **style)
+    ax.set_yticks(ticks, [names[k] for k in ticks], **style)
+    ax.set(xlabel="Before the step (first column: influx $b$)", ylabel="After the step")
+    return ax
+
+
+def plot_spectrum(
+    eigenvalues: ArrayLike, *, label: str | None = None, ax: "Axes | None" = None
+) -> "Axes":
+    """Plot eigenvalues in the unit disc, with a dashed circle at the spectral radius.
+
+    Eigenvalues that coincide have their number written beside them.
+
+    Args:
+        eigenvalues: Complex numbers, of shape ``(count,)``: usually those of the block ``W``.
+        label: Their name in the legend.
+        ax: Where to draw; a new figure by default.
+    """
+    from matplotlib.patches import Circle
+
+    values = np.asarray(eigenvalues)
+    if values.dtype.kind not in "iufc":
+        raise TypeError(f"eigenvalues must hold numbers, but its type is {values.dtype}.")
+    if values.ndim != 1:
+        raise ValueError(f"eigenvalues must be one-dimensional, but has shape {values.shape}.")
+    if not np.isfinite(values).all():
+        raise ValueError("eigenvalues must be finite, but holds NaN or infinity.")
+    ax = axes_or_new(ax, (4.8, 4.8))
+    radius = float(np.abs(values).max(initial=0))
+    (dots,) = ax.plot(values.real, values.imag, "o", markersize=5 if len(values) < 100 else 2.5)
+    color = dots.get_color()
+    ax.add_patch(Circle((0, 0), 1, fill=False, **GUIDE))
+    ax.add_patch(Circle((0, 0), radius, fill=False, color=color, linestyle="--", linewidth=0.8))
+    places, counts = np.unique(values.round(_VISIBLE_DECIMALS), return_counts=True)
+    for k in np.argsort(-counts)[: min(_MOST_TICKS, (counts > 1).sum())]:
+        ax.annotate(
+            f"×{counts[k]}",
+            (places[k].real, places[k].imag),
+            (3, 3),
+            textcoords="offset points",
+            color=color,
+            fontsize="small",
+        )
+    # Room for the legend above the disc.
+    reach = max(1.0, radius)
+    ax.update_datalim([(-reach, -reach), (reach, 1.2 * reach)])
+    ax.autoscale_view()
+    ax.set(aspect="equal", xlabel="Real part", ylabel="Imaginary part")
+    summary = f"pectral radius {radius:.6g}"
+    add_to_legend(ax, dots, f"S{summary}" if label is None else f"{label}: s{summary}")
+    return ax
+
+
+def _real_matrix(matrix: ArrayLike) -> np.ndarray:
+    values = np.asarray(matrix)
+    # Qiskit's PTM holds real numbers in a complex array.
+    if values.dtype.kind == "c" and np.abs(values.imag).max(initial=0) < 1e-10:
+        values = values.real
+    values = as_real_array(values, "matrix")
+    size = len(values) if values.ndim else 0
+    is_power_of_four = size.bit_count() == 1 and size.bit_length() % 2 == 1 and size > 1
+    if values.shape != (size, size) or not (is_power_of_four or size == 2):
+        raise ValueError(f"matrix must have shape (4**n, 4**n), but has shape {values.shape}.")
+    if not np.isfinite(values).all():
+        raise ValueError("matrix must be finite, but holds NaN or infinity.")
+    return values
