@@ -75,6 +75,15 @@ class Marginal:
             nodes, weights = nodes[np.isfinite(nodes)], weights[np.isfinite(nodes)]
         return Rule(nodes, weights / weights.sum())
 
+    def check_tails(self, polynomials: np.ndarray) -> None:
+        """Refuse `Rule.polynomials` that live on the farthest nodes, as when a moment diverges."""
+        for end, limit in ((0, self.low), (-1, self.high)):
+            if abs(limit) == np.inf and not np.abs(polynomials[end]).max() < 1e-4:
+                raise ValueError(
+                    f"distribution has tails too heavy for degree {polynomials.shape[1] - 1}, "
+                    "which needs finite moments up to twice that order."
+                )
+
     def _values(self) -> Rule:
         family = getattr(self.law, "dist", self.law)
         if hasattr(family, "xk"):
