@@ -1,7 +1,9 @@
 """Ready-made encodings, Hamiltonians and reservoirs."""
 
 from qiskit_reservoir.library.chain import chain_reservoir
-from qiskit_reservoir.library.encoding import reset_encoding
+from qiskit_reservoir.library.cptp import nearest_channel, random_channel, random_cptp_reservoir
+from qiskit_reservoir.library.damped import damped_reservoir
+from qiskit_reservoir.library.encoding import reset_encoding, unitary_encoding
 from qiskit_reservoir.library.hamiltonian import hamiltonian_reservoir, sk_hamiltonian
 from qiskit_reservoir.library.multiplex import multiplex
 from qiskit_reservoir.library.multiplicative import multiplicative_reservoir
@@ -9,10 +11,15 @@ from qiskit_reservoir.library.natural import natural_reservoir
 
 __all__ = [
     "chain_reservoir",
+    "damped_reservoir",
     "hamiltonian_reservoir",
     "multiplex",
     "multiplicative_reservoir",
     "natural_reservoir",
+    "nearest_channel",
+    "random_channel",
+    "random_cptp_reservoir",
     "reset_encoding",
     "sk_hamiltonian",
+    "unitary_encoding",
 ]

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable
 from functools import cache
+from typing import Literal, get_args
 
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter, ParameterVector
 
 from qiskit_reservoir.library.arguments import as_count
+
+Axis = Literal["x", "y", "z"]
 
 
 @cache
@@ -32,7 +35,39 @@ def reset_encoding(num_qubits: int, targets: Iterable[int] = (0,)) -> QuantumCir
     Returns:
         A circuit with the one parameter ``u``, which takes values in [-1, 1].
     """
-    num_qubits = as_count(num_qubits, "num_qubits")
+    circuit = QuantumCircuit(as_count(num_qubits, "num_qubits"))
+    angle = input_channels(1)[0].arccos()
+    for qubit in _as_targets(targets, circuit.num_qubits):
+        circuit.reset(qubit)
+        circuit.ry(angle, qubit)
+    return circuit
+
+
+def unitary_encoding(
+    num_qubits: int, targets: Iterable[int] = (0,), *, axis: Axis = "y"
+) -> QuantumCircuit:
+    r"""Return a circuit that turns each target qubit by :math:`\arccos u`, with no reset.
+
+    The encoding erases nothing and has no coherence influx, so the rest of the step must supply
+    both, as amplitude damping does. At :math:`u = 1` it is the identity.
+
+    Args:
+        num_qubits: The circuit's width.
+        targets: The qubits that receive the input. They all receive the same one.
+        axis: The axis of rotation: ``"x"``, ``"y"`` or ``"z"``.
+
+    Returns:
+        A circuit with the one parameter ``u``, which takes values in [-1, 1].
+    """
+    if axis not in get_args(Axis):
+        raise ValueError(f"axis must be one of {get_args(Axis)}, got {axis!r}.")
+    circuit = QuantumCircuit(as_count(num_qubits, "num_qubits"))
+    rotate = {"x": circuit.rx, "y": circuit.ry, "z": circuit.rz}[axis]
+    rotate(input_channels(1)[0].arccos(), _as_targets(targets, circuit.num_qubits))
+    return circuit
+
+
+def _as_targets(targets: Iterable[int], num_qubits: int) -> list[int]:
     if not isinstance(targets, Iterable):
         raise TypeError(
             f"targets must be a sequence of qubit indices such as (0,), got {targets!r}."
@@ -42,9 +77,4 @@ def reset_encoding(num_qubits: int, targets: Iterable[int] = (0,)) -> QuantumCir
         raise ValueError(
             f"targets must be one or more distinct qubits from 0 to {num_qubits - 1}, got {qubits}."
         )
-    circuit = QuantumCircuit(num_qubits)
-    angle = input_channels(1)[0].arccos()
-    for qubit in qubits:
-        circuit.reset(qubit)
-        circuit.ry(angle, qubit)
-    return circuit
+    return qubits

@@ -83,7 +83,7 @@ def hamiltonian_reservoir(
         node, then all at the second, and so on.
     """
     virtual_nodes = as_count(virtual_nodes, "virtual_nodes")
-    evolution = _evolution(hamiltonian, as_real(time, "time") / virtual_nodes)
+    evolution = evolution_gate(hamiltonian, as_real(time, "time") / virtual_nodes)
     step = reset_encoding(evolution.num_qubits, targets)
     for node in range(virtual_nodes):
         if node:
@@ -92,7 +92,8 @@ def hamiltonian_reservoir(
     return Reservoir(step, observables)
 
 
-def _evolution(hamiltonian: Hamiltonian, time: float) -> Gate:
+def evolution_gate(hamiltonian: Hamiltonian, time: float) -> Gate:
+    """Return the exact evolution under a Hamiltonian in any accepted form, after checking it."""
     if isinstance(hamiltonian, SparseObservable):
         hamiltonian = SparsePauliOp.from_sparse_observable(hamiltonian)
     if isinstance(hamiltonian, SparsePauliOp | Pauli):

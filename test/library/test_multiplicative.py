@@ -1,0 +1,97 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from qiskit_reservoir import simulate
+from qiskit_reservoir.library import multiplicative_reservoir
+from qiskit_reservoir.simulation import step_matrix
+from qiskit_reservoir.simulation.linear import as_linear_model, input_range, parse_inputs
+
+
+def uniform(*shape):
+    return np.random.default_rng(0).uniform(-1, 1, shape)
+
+
+def by_loop(a, b, inputs, x=0.0):
+    return np.array([x := a * u * x + b for u in inputs]).reshape(-1, 1)
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(a=st.floats(-2, 2), b=st.floats(-5, 5), start=st.floats(-5, 5), length=st.integers(0, 50))
+def test_simulate_follows_the_recurrence(a, b, start, length):
+    inputs = uniform(length)
+    states = simulate(multiplicative_reservoir(a, b), inputs, initial_state=start)
+    assert_allclose(states, by_loop(a, b, inputs, start), atol=1e-11)
+
+
+def test_each_series_starts_afresh_in_whatever_form_it_is_given():
+    reservoir, batch = multiplicative_reservoir(0.9, 0.5), uniform(3, 7, 1)
+    expected = [by_loop(0.9, 0.5, series[:, 0]) for series in batch]
+    assert_allclose(simulate(reservoir, batch), expected)
+    short, long = simulate(reservoir, [batch[0, :2, 0].tolist(), pd.Series(batch[1, :, 0])])
+    assert_allclose(short, expected[0][:2])
+    assert_allclose(long, expected[1])
+    assert_allclose(simulate(reservoir, [1, -1]), [[0.5], [0.05]])
+
+
+def test_overflow_is_an_error_that_names_the_place():
+    with pytest.raises(OverflowError, match=r"diverges.*sequence 1, row 1023"):
+        simulate(multiplicative_reservoir(2), [np.zeros(5), np.ones(2000)])
+
+
+def test_a_finite_but_diverging_series_warns_at_the_callers_line():
+    with pytest.warns(RuntimeWarning, match="diverges") as caught:
+        states = simulate(multiplicative_reservoir(4), uniform(200))
+    assert caught[0].filename == __file__
+    assert_allclose(states, by_loop(4, 1, uniform(200)))
+
+
+@pytest.mark.parametrize(("b", "start"), [(1, 0), (1e12, 0), (0, 1e12), (0, 0)])
+def test_a_stable_series_of_any_scale_gives_no_warning(b, start):
+    states = simulate(multiplicative_reservoir(1.7, b), uniform(100_000), initial_state=start)
+    assert states[1000:].mean() == pytest.approx(b, rel=0.1, abs=1e-9)
+
+
+def test_the_linear_part_advances_any_vectors():
+    reservoir = multiplicative_reservoir(-1.3, 0.5)
+    assert_array_equal(step_matrix(reservoir, 0.5), [[1, 0], [0.5, -0.65]])
+    assert_array_equal(input_range(reservoir), [[-1, 1]])
+    (part,) = as_linear_model(reservoir).parts
+    vectors, batch = uniform(3, part.size), uniform(3, 4, 1)
+    for inputs in batch, parse_inputs(reservoir, batch[0]).values:
+        final, reads = part.run(vectors, inputs)
+        for k, (identity, x) in enumerate(vectors):
+            series = np.broadcast_to(inputs, batch.shape)[k]
+            assert_allclose(reads[k], by_loop(-1.3, 0.5 * identity, series[:, 0], x))
+            steps, readers = part.matrices(series)
+            assert_allclose(final[k], np.linalg.multi_dot([*steps[::-1], vectors[k]]))
+            assert_allclose(reads[k, 0], readers[0] @ vectors[k])
+
+
+def test_it_is_an_immutable_value():
+    reservoir = multiplicative_reservoir(np.float32(0.5), 1)
+    assert {pickle.loads(pickle.dumps(reservoir))} == {multiplicative_reservoir(0.5)}
+    with pytest.raises(AttributeError):
+        reservoir.a = 2
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, 1j, [1, 2], "1", None])
+def test_parameters_must_be_finite_real_numbers(value):
+    with pytest.raises((TypeError, ValueError), match=r"^a must"):
+        multiplicative_reservoir(value)
+    with pytest.raises((TypeError, ValueError), match=r"^b must"):
+        multiplicative_reservoir(1, value)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [{"shots": 100}, {"initial_state": "0"}, {"inputs": [np.nan]}, {"inputs": np.ones((3, 2))}],
+)
+def test_simulate_names_what_the_model_cannot_take(arguments):
+    with pytest.raises((TypeError, ValueError), match=next(iter(arguments))):
+        simulate(multiplicative_reservoir(0.5), **{"inputs": [0.1], **arguments})
