@@ -98,7 +98,7 @@ def _next_run(
         nonlocal rotations, has_phases
         joins = isinstance(op, Gate)
         if isinstance(op, Read):
-            joins = use_taps and not has_phases and touched.issuperset(op.wires)
+            joins = use_taps and not has_phases and set() < set(op.wires) <= touched
         elif isinstance(op, Rotation) and not has_phases:
             # Each local rotation doubles the terms, which only halving the state can repay.
             has_phases = len(op.wires) > MAX_LOCAL_WIRES
