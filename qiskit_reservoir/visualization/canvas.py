@@ -21,7 +21,7 @@ def axes_or_new(ax: "Axes | None", size: tuple[float, float] = (5.6, 3.6)) -> "A
     if ax is None:
         from matplotlib import pyplot
 
-        return pyplot.subplots(figsize=size, layout="constrained")[1]
+        return pyplot.subplots(figsize=size, layout="compressed")[1]
     if not isinstance(ax, Axes):
         raise TypeError(f"ax must be one Matplotlib Axes or None, not {type(ax).__name__}.")
     return ax

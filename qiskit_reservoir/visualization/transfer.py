@@ -20,20 +20,26 @@ _VISIBLE_DECIMALS = 3
 def plot_ptm(matrix: ArrayLike, *, ax: "Axes | None" = None) -> "Axes":
     """Draw a Pauli transfer matrix as a heat map, with its coherence influx ruled off.
 
+    The colour scale is stretched near zero, so that a weak influx still shows.
+
     Args:
         matrix: A real matrix of shape ``(4**n, 4**n)`` in Qiskit's order, or the ``(2, 2)`` matrix
             of a multiplicative reservoir.
         ax: Where to draw; a new figure by default.
     """
+    from matplotlib.colors import AsinhNorm
+
     values = _real_matrix(matrix)
     size = len(values)
     names = ["1", "x"]
     if size > 2:
         names = ["".join(letters) for letters in product("IXYZ", repeat=size.bit_length() // 2)]
-    ax = axes_or_new(ax, (5.6, 4.8))
+    ax = axes_or_new(ax, (6, 4.8))
     reach = max(1.0, np.abs(values).max())
-    image = ax.imshow(values, cmap="RdBu_r", vmin=-reach, vmax=reach)
-    ax.figure.colorbar(image, cax=ax.inset_axes((1.04, 0, 0.04, 1)), label="Matrix element")
+    image = ax.imshow(values, cmap="RdBu_r", norm=AsinhNorm(0.03 * reach, -reach, reach))
+    levels = reach * np.array([-1, -0.3, -0.1, -0.03, 0, 0.03, 0.1, 0.3, 1])
+    bar = ax.figure.colorbar(image, ax=ax, ticks=levels, format="{x:.3g}", label="Matrix element")
+    bar.minorticks_off()
     if size <= 64:  # Beyond that, the rules would hide the column that they set apart.
         ax.axhline(0.5, **GUIDE)
         ax.axvline(0.5, **GUIDE)
@@ -57,8 +63,6 @@ def plot_spectrum(
         label: Their name in the legend.
         ax: Where to draw; a new figure by default.
     """
-    from matplotlib.patches import Circle
-
     values = np.asarray(eigenvalues)
     if values.dtype.kind not in "iufc":
         raise TypeError(f"eigenvalues must hold numbers, but its type is {values.dtype}.")
@@ -70,8 +74,9 @@ def plot_spectrum(
     radius = float(np.abs(values).max(initial=0))
     (dots,) = ax.plot(values.real, values.imag, "o", markersize=5 if len(values) < 100 else 2.5)
     color = dots.get_color()
-    ax.add_patch(Circle((0, 0), 1, fill=False, **GUIDE))
-    ax.add_patch(Circle((0, 0), radius, fill=False, color=color, linestyle="--", linewidth=0.8))
+    turn = np.exp(2j * np.pi * np.linspace(0, 1, 361))
+    ax.plot(turn.real, turn.imag, **GUIDE)
+    (rim,) = ax.plot(radius * turn.real, radius * turn.imag, "--", color=color, linewidth=0.8)
     places, counts = np.unique(values.round(_VISIBLE_DECIMALS), return_counts=True)
     for k in np.argsort(-counts)[: min(_MOST_TICKS, (counts > 1).sum())]:
         ax.annotate(
@@ -84,20 +89,20 @@ def plot_spectrum(
         )
     # Room for the legend above the disc.
     reach = max(1.0, radius)
-    ax.update_datalim([(-reach, -reach), (reach, 1.2 * reach)])
-    ax.autoscale_view()
+    ax.update_datalim([(-reach, -reach), (reach, 1.15 * reach)])
+    ax.margins(x=0.08)
+    ax.locator_params(nbins=6)
     ax.set(aspect="equal", xlabel="Real part", ylabel="Imaginary part")
-    summary = f"pectral radius {radius:.6g}"
-    add_to_legend(ax, dots, f"S{summary}" if label is None else f"{label}: s{summary}")
+    # Slow forgetting must not be rounded to none.
+    figure = f"{radius:.{12 if abs(radius - 1) < 1e-5 else 6}g}"
+    name = "Spectral radius" if label is None else f"{label}: spectral radius"
+    add_to_legend(ax, rim, f"{name} {figure}")
     return ax
 
 
 def _real_matrix(matrix: ArrayLike) -> np.ndarray:
-    values = np.asarray(matrix)
     # Qiskit's PTM holds real numbers in a complex array.
-    if values.dtype.kind == "c" and np.abs(values.imag).max(initial=0) < 1e-10:
-        values = values.real
-    values = as_real_array(values, "matrix")
+    values = as_real_array(np.real_if_close(matrix, tol=1e-10), "matrix")
     size = len(values) if values.ndim else 0
     is_power_of_four = size.bit_count() == 1 and size.bit_length() % 2 == 1 and size > 1
     if values.shape != (size, size) or not (is_power_of_four or size == 2):
