@@ -1,6 +1,22 @@
 """What a reservoir's step does to states, without simulating a series."""
 
+from qiskit_reservoir.analysis.capacity.exact import (
+    Eigentasks,
+    ShotCurve,
+    capacity_against_shots,
+    eigentasks,
+    exact_capacity,
+)
 from qiskit_reservoir.analysis.extraction import extract_ptm
 from qiskit_reservoir.analysis.ptm import TransferMatrix, step_ptm
 
-__all__ = ["TransferMatrix", "extract_ptm", "step_ptm"]
+__all__ = [
+    "Eigentasks",
+    "ShotCurve",
+    "TransferMatrix",
+    "capacity_against_shots",
+    "eigentasks",
+    "exact_capacity",
+    "extract_ptm",
+    "step_ptm",
+]

@@ -54,6 +54,10 @@ class Marginal:
         """Independent draws."""
         if self.law is None:
             return rng.uniform(self.low, self.high, shape)
+        if hasattr(getattr(self.law, "dist", self.law), "xk"):
+            # SciPy's own draws can truncate listed values to integers.
+            values, weights = self._values()
+            return rng.choice(values, shape, p=weights)
         return np.asarray(self.law.rvs(size=shape, random_state=rng), dtype=float)
 
     def rule(self, level: int) -> Rule:
@@ -126,7 +130,8 @@ def input_distribution(
 
 
 def _marginal(law: Any) -> Marginal:
-    if not all(hasattr(law, method) for method in ("rvs", "ppf", "isf", "support")):
+    is_family = getattr(law, "numargs", 0) > 0
+    if is_family or not all(hasattr(law, name) for name in ("rvs", "ppf", "isf", "support")):
         raise TypeError(
             "distribution must be a frozen SciPy distribution, such as "
             f"scipy.stats.beta(2, 2, loc=-1, scale=2), or one per channel, not {law!r}."

@@ -16,7 +16,7 @@ from ..engine.memory import require_memory
 from ..simulation.linear import AnyReservoir, LinearPart, parse_inputs
 from .distributions import InputDistribution, Marginal, Rule
 
-MAX_TERMS = 3**7
+MAX_TERMS = 20_000
 _MAX_LEVEL = 7
 _SKETCH_DOUBLES = 2**22
 
