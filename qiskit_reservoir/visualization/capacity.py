@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 # Beyond this many points, markers and error bars merge into a smear.
 _DISTINCT_POINTS = 60
+_MOST_LEVEL_LABELS = 10
+_HIDDEN_TAIL = 0.002
 
 
 def plot_memory_curve(
@@ -24,6 +26,8 @@ def plot_memory_curve(
 ) -> "Axes":
     """Plot the linear memory capacity of each delay.
 
+    Every delay is drawn, but the view ends where under 0.2% of the capacity remains.
+
     Args:
         by_delay: The capacities, of shape ``(delays,)``. Delay 0 is the input just applied.
         errors: Their standard errors, of the same shape.
@@ -33,7 +37,10 @@ def plot_memory_curve(
     values = as_series(by_delay, "by_delay")
     spread, delays = as_errors(errors, len(values)), np.arange(len(values))
     ax = axes_or_new(ax)
-    sparse = len(values) <= _DISTINCT_POINTS
+    tails = np.nancumsum(np.abs(values[::-1]))[::-1]
+    last = max(5, int((tails > _HIDDEN_TAIL * tails.max(initial=0)).sum()))
+    right = max(1.03 * last, ax.get_xlim()[1] if ax.has_data() else 0)
+    sparse = last <= _DISTINCT_POINTS
     (line,) = ax.plot(delays, values, marker="o" if sparse else "", markersize=4)
     if spread is not None and sparse:
         ax.errorbar(delays, values, spread, fmt="none", color=line.get_color(), capsize=2)
@@ -44,6 +51,7 @@ def plot_memory_curve(
     # A fixed scale, so that round-off is never magnified into a curve.
     ax.update_datalim([(0, 0), (0, 1)])
     ax.autoscale_view()
+    ax.set_xlim(-0.03 * right, right, auto=None)
     ax.set(xlabel="Delay (steps)", ylabel="Memory capacity")
     tick_at_integers(ax.xaxis)
     add_to_legend(ax, line, label)
@@ -70,11 +78,13 @@ def plot_capacity_by_degree(
     spread = as_errors(errors, len(values))
     ax = axes_or_new(ax)
     bars = ax.bar(degrees, values, width=0.7, yerr=spread, capsize=3)
-    ax.bar_label(bars, [f"{value:z.3f}" for value in values], padding=2, fontsize="small")
+    crowded = len(values) > _MOST_LEVEL_LABELS
+    figures = [f"{value:z.3f}" for value in values]
+    ax.bar_label(bars, figures, padding=3, fontsize="small", rotation=90 * crowded)
     ax.axhline(0, **GUIDE)
     ax.update_datalim([(1, 0), (1, 1)])
-    ax.margins(y=0.1)
-    ax.set(xlabel="Degree", ylabel="Capacity", xticks=degrees)
+    ax.margins(y=0.2 if crowded else 0.1)
+    ax.set(xlabel="Degree", ylabel="Capacity", xticks=degrees[:: 1 + len(degrees) // 20])
     return ax
 
 

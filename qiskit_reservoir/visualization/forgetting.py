@@ -62,7 +62,7 @@ def plot_indicator(
                 markevery=max(1, len(off_scale) // 40),
                 transform=ax.get_xaxis_transform(),
             )
-            add_to_legend(ax, marks, name)
+            add_to_legend(ax, marks, name if label is None else f"{label}: {name.lower()}")
     if rate is not None and math.isfinite(rate) and finite.any():
         ends = steps[finite][[0, -1]]
         heights = decades[ends[0]] + (ends - ends[0]) * rate / math.log(10)

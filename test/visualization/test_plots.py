@@ -130,6 +130,14 @@ def test_a_long_memory_curve_has_an_error_band(ax):
     assert set(ax.collections[0].get_paths()[0].vertices[:, 1]) == {0.25, 0.75}
 
 
+def test_a_negligible_tail_is_out_of_view_but_no_earlier_curve_is(ax):
+    plot_memory_curve(0.5 ** np.arange(700), ax=ax)
+    assert len(ax.lines[0].get_xdata()) == 700
+    assert 8 < ax.get_xlim()[1] < 12
+    plot_memory_curve(np.full(40, 0.1), ax=ax)
+    assert plot_memory_curve([1], ax=ax).get_xlim()[1] > 39
+
+
 def test_round_off_is_not_magnified(ax):
     assert plot_memory_curve([1e-30, 3e-30], ax=ax).get_ylim()[1] > 1e-3
 
