@@ -7,14 +7,28 @@ from qiskit_reservoir.analysis.capacity.exact import (
     eigentasks,
     exact_capacity,
 )
+from qiskit_reservoir.analysis.echo import (
+    EchoState,
+    Indicators,
+    SchurCertificate,
+    TheoremConditions,
+    echo_indicators,
+    echo_state,
+)
 from qiskit_reservoir.analysis.extraction import extract_ptm
 from qiskit_reservoir.analysis.ptm import TransferMatrix, step_ptm
 
 __all__ = [
+    "EchoState",
     "Eigentasks",
+    "Indicators",
+    "SchurCertificate",
     "ShotCurve",
+    "TheoremConditions",
     "TransferMatrix",
     "capacity_against_shots",
+    "echo_indicators",
+    "echo_state",
     "eigentasks",
     "exact_capacity",
     "extract_ptm",

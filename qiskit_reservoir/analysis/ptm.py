@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +10,9 @@ from qiskit.quantum_info import PTM
 
 from qiskit_reservoir.reservoir import Reservoir
 from qiskit_reservoir.simulation import step_matrix
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 # Singular values of I - W below this are round-off: those directions never decay.
 _CONSERVED = 1e-12
@@ -64,17 +68,50 @@ class TransferMatrix:
         return self.matrix[1:, 1:]
 
     @cached_property
+    def eigenvalues(self) -> np.ndarray:
+        """The eigenvalues of :math:`W`, by decreasing modulus."""
+        values = np.linalg.eigvals(self.linear_part).astype(complex)
+        values = values[np.argsort(-np.abs(values), kind="stable")]
+        values.setflags(write=False)
+        return values
+
+    @cached_property
     def spectral_radius(self) -> float:
         """The largest modulus of :math:`W`'s eigenvalues.
 
         Below 1, repeating this same channel forgets the initial state.
         """
-        return float(np.abs(np.linalg.eigvals(self.linear_part)).max())
+        return float(abs(self.eigenvalues[0]))
 
     @cached_property
     def spectral_norm(self) -> float:
         """The largest singular value of :math:`W`, which can exceed 1 if :math:`b` is not zero."""
         return float(np.linalg.norm(self.linear_part, 2))
+
+    @property
+    def influx_retention(self) -> float:
+        r"""The ratio :math:`\|Wb\| / \|b\|`, which is NaN for a unital channel."""
+        influx = np.linalg.norm(self.coherence_influx)
+        image = np.linalg.norm(self.linear_part @ self.coherence_influx)
+        return float(image / influx) if influx > _CONSERVED else np.nan
+
+    @cached_property
+    def influx_projector(self) -> np.ndarray:
+        """The projector onto the range of :math:`I - W`, along the vectors that :math:`W` fixes.
+
+        That range holds :math:`b` and is invariant under :math:`W`, but need not contract. The
+        projector is oblique.
+        """
+        left, right = self._conserved
+        projector = np.eye(len(right)) - right @ np.linalg.solve(left.T @ right, left.T)
+        projector.setflags(write=False)
+        return projector
+
+    @cached_property
+    def _conserved(self) -> tuple[np.ndarray, np.ndarray]:
+        """Columns that span the left and the right null space of ``I - W``."""
+        left, values, right = np.linalg.svd(np.eye(len(self.linear_part)) - self.linear_part)
+        return left[:, values < _CONSERVED], right[values < _CONSERVED].T
 
     @cached_property
     def fixed_point(self) -> np.ndarray:
@@ -84,10 +121,9 @@ class TransferMatrix:
         average over time.
         """
         decay = np.eye(len(self.linear_part)) - self.linear_part
-        left, singular_values, right = np.linalg.svd(decay)
-        conserved = singular_values < _CONSERVED
+        left, right = self._conserved
         # The added term holds each conserved quantity at zero, its value in the mixed state.
-        pinned = decay + right[conserved].T @ left[:, conserved].T
+        pinned = decay + right @ left.T
         point = np.linalg.solve(pinned, self.coherence_influx)
         point.setflags(write=False)
         return point
@@ -95,6 +131,18 @@ class TransferMatrix:
     def to_channel(self) -> PTM:
         """Return the channel as a ``qiskit.quantum_info.PTM``."""
         return PTM(self.matrix)
+
+    def plot(
+        self, ax: "Axes | None" = None, *, kind: Literal["matrix", "spectrum"] = "matrix"
+    ) -> "Axes":
+        """Draw the matrix as a heat map, or the eigenvalues of :math:`W` in the unit disc."""
+        from qiskit_reservoir.visualization import plot_ptm, plot_spectrum
+
+        if kind not in ("matrix", "spectrum"):
+            raise ValueError(f"kind must be 'matrix' or 'spectrum', got {kind!r}.")
+        if kind == "matrix":
+            return plot_ptm(self.matrix, ax=ax)
+        return plot_spectrum(self.eigenvalues, ax=ax)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, TransferMatrix):

@@ -1,0 +1,113 @@
+"""How fast differences shrink under i.i.d. inputs: in mean square, and almost surely."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..moments import TooManyTermsError, expand, second_moment
+from .components import Component
+from .propagation import gaussian_vectors, propagate
+from .radii import effective_radius, spectral_radii
+from .source import Source
+
+_MOMENT_SIZE = 256
+_SEGMENTS = 16
+
+
+class Growth(NamedTuple):
+    """The Lyapunov exponent, its standard error, and the variance that each step adds to a log."""
+
+    exponent: float
+    error: float
+    variance: float = 0.0
+
+    @property
+    def mean_square_radius(self) -> float:
+        """What a log-normal length would give."""
+        return math.exp(2 * self.exponent + 2 * self.variance)
+
+
+def mean_square_radius(component: Component, source: Source) -> float | None:
+    """``rho(E[M (x) M])``, or ``None`` if the component is too large to find it exactly."""
+    if component.size == 1:
+        return 0.0
+    if component.size > _MOMENT_SIZE:
+        return None
+    try:
+        (expansion,) = expand(
+            source.reservoir, [component.part], source.distribution, degree=0, max_doubles=2**22
+        )
+    except TooManyTermsError:
+        return None
+    terms = np.ascontiguousarray(expansion.steps[:, 1:, 1:])
+    radius = _iterated_radius(terms) if component.size > 16 else None
+    if radius is None and component.size <= 64:
+        radius = _dense_radius(terms)
+    return radius
+
+
+def _dense_radius(terms: np.ndarray) -> float:
+    """The map keeps matrices positive, so its radius shows on symmetric ones."""
+    size = terms.shape[1]
+    rows, columns = np.triu_indices(size)
+    upper, lower = rows * size + columns, columns * size + rows
+    matrix = second_moment(terms, terms)[upper]
+    return float(spectral_radii((matrix[:, upper] + matrix[:, lower] * (rows < columns))[None])[0])
+
+
+def _iterated_radius(terms: np.ndarray) -> float | None:
+    from scipy.sparse.linalg import ArpackError, LinearOperator, eigs
+
+    size = terms.shape[1]
+    stacked = np.hstack(list(terms)).T
+
+    def apply(flat: np.ndarray) -> np.ndarray:
+        return np.asarray(np.hstack(list(terms @ flat.reshape(size, size))) @ stacked).ravel()
+
+    start = np.eye(size).ravel()
+    for _ in range(12):
+        start = apply(start / np.linalg.norm(start))
+        if np.linalg.norm(start) < 1e-26:
+            return 0.0
+    operator = LinearOperator((size**2, size**2), apply, dtype=float)
+    restarts = int(np.clip(5e9 / (len(terms) * size**3 * 4), 5, 60))
+    try:
+        # The radius of a positive map is itself an eigenvalue, so it is the rightmost one.
+        values = eigs(operator, 1, which="LR", v0=start, ncv=30, maxiter=restarts, tol=1e-11)[0]
+    except ArpackError:
+        return None
+    return float(abs(values[0]))
+
+
+def growth(component: Component, source: Source, rng: np.random.Generator) -> Growth:
+    """The top Lyapunov exponent, from random series."""
+    size = component.size
+    if size <= 2:
+        # Numbers commute, so the geometric mean is the rate.
+        radius = effective_radius([component], source, None)
+        return Growth(math.log(radius) if radius else -np.inf, 0.0)
+    logs = []
+    if size <= _MOMENT_SIZE:
+        # A product's spectral radius has no transient, which would swamp a slow rate.
+        length = component.affordable_steps(2e7 / size, 48, 512)
+        for inputs in source.draw(rng, _SEGMENTS, length):
+            run = propagate(component, np.eye(size), inputs)
+            radius = spectral_radii(run.final[None])[0]
+            logs.append(run.log_length + math.log(radius) if radius else -np.inf)
+    else:
+        length = component.affordable_steps(4e9 / _SEGMENTS, 6, 1024)
+        vector = gaussian_vectors(rng, 1, size)
+        for inputs in source.draw(rng, 2 * _SEGMENTS, length):
+            run = propagate(component, vector, inputs)
+            vector = run.final
+            logs.append(run.log_length)
+            if run.log_length == -np.inf:
+                break
+        # The first half lets the slowest mode take over.
+        logs = logs[-_SEGMENTS:]
+    if -np.inf in logs:
+        return Growth(-np.inf, 0.0)
+    variance = float(np.var(logs, ddof=1))
+    exponent = min(float(np.mean(logs)) / length, 0.0)
+    return Growth(exponent, math.sqrt(variance / _SEGMENTS) / length, variance / length)
