@@ -18,7 +18,7 @@ from qiskit.circuit.library import (
 from qiskit.quantum_info import PTM, Kraus, Operator, SparsePauliOp, SuperOp
 
 from qiskit_reservoir.analysis.ptm import TransferMatrix
-from qiskit_reservoir.circuits.actions import Action, Measurement, NoiseSite
+from qiskit_reservoir.circuits.actions import Applied
 
 if TYPE_CHECKING:
     from qiskit_aer.noise import NoiseModel
@@ -162,11 +162,7 @@ def _ends(
 def _check_noise_acts(noise_model: "NoiseModel", operations: list[_Placed]) -> None:
     from qiskit_reservoir.device.aer_noise import read_noise_model
 
-    actions: list[Action] = [
-        NoiseSite(wires, op) for op, wires in operations if isinstance(op, Instruction)
-    ]
-    actions += [Measurement(wires, 0, op.name) for op, wires in operations if op.name == "measure"]
-    noise = read_noise_model(noise_model, actions, ())
+    noise = read_noise_model(noise_model, [Applied(wires, op, ()) for op, wires in operations], ())
     if not noise.channels and not noise.confusions:
         raise ValueError(
             f"noise_model touches nothing in circuit: its errors are for "

@@ -1,6 +1,6 @@
 """The few kinds of action that every supported circuit reduces to."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,19 +44,28 @@ class ResetQubit:
 
 @dataclass(frozen=True, eq=False)
 class Measurement:
-    """A Z measurement of one qubit by the instruction called ``name``."""
+    """A Z measurement of one qubit; ``confusion`` is indexed ``[true, reported]``."""
 
     qubits: Qubits
     clbit: int
-    name: str
+    confusion: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False)
-class NoiseSite:
-    """Where the error of an instruction would act."""
+class Error:
+    """Noise, as a Pauli transfer matrix in Qiskit's order."""
+
+    qubits: Qubits
+    ptm: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Applied:
+    """One instruction of the circuit, and its ``parts``. Noise attaches to these."""
 
     qubits: Qubits
     instruction: Instruction
+    parts: tuple["Action", ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,19 +83,40 @@ class Branch:
     when_false: tuple["Action", ...]
 
 
-Action = Unitary | Evolution | KrausMap | ResetQubit | Measurement | NoiseSite | ProbeMark | Branch
+Action = (
+    Unitary | Evolution | KrausMap | ResetQubit | Measurement | Error | ProbeMark | Branch | Applied
+)
 
 
 def walk(actions: Iterable[Action]) -> Iterator[Action]:
-    """Every action, with those inside branches."""
+    """Every action, with those inside instructions and branches."""
     for action in actions:
         yield action
         if isinstance(action, Branch):
             yield from walk(action.when_true + action.when_false)
+        elif isinstance(action, Applied):
+            yield from walk(action.parts)
+
+
+def expand(
+    actions: Iterable[Action], dress: Callable[[Applied, list[Action]], list[Action]] | None = None
+) -> list[Action]:
+    """Replace each `Applied` by its expanded parts, or by what ``dress`` makes of them."""
+    result: list[Action] = []
+    for action in actions:
+        if isinstance(action, Applied):
+            parts = expand(action.parts, dress)
+            result += dress(action, parts) if dress else parts
+        elif isinstance(action, Branch):
+            bodies = (tuple(expand(body, dress)) for body in (action.when_true, action.when_false))
+            result.append(Branch(action.clbits, action.truth, *bodies))
+        else:
+            result.append(action)
+    return result
 
 
 def count_writes(actions: Iterable[Action]) -> dict[int, int]:
-    """The most times that one pass can write each clbit."""
+    """The most times that one pass through expanded ``actions`` can write each clbit."""
     counts: dict[int, int] = {}
     for action in actions:
         if isinstance(action, Measurement):

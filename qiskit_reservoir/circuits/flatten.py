@@ -1,7 +1,7 @@
 """Reduce a circuit to `Action`s, refusing whatever cannot be simulated exactly."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,6 @@ from qiskit.circuit import (
     ControlFlowOp,
     Gate,
     IfElseOp,
-    Instruction,
     ParameterExpression,
     QuantumCircuit,
     Store,
@@ -20,15 +19,17 @@ from qiskit.quantum_info import Clifford, Pauli, PauliList, SparsePauliOp
 
 from .actions import (
     Action,
+    Applied,
     Branch,
     Evolution,
     KrausMap,
     Measurement,
-    NoiseSite,
     ProbeMark,
     Qubits,
     ResetQubit,
     Unitary,
+    expand,
+    walk,
 )
 from .conditions import truth_table
 from .graphs import connected_groups
@@ -57,8 +58,18 @@ def is_probe(instruction: Any) -> bool:
     return bool(instruction.name == "barrier" and instruction.label == PROBE_LABEL)
 
 
+def is_measure(name: str) -> bool:
+    """Whether the instruction called ``name`` measures a qubit."""
+    return bool(_MEASURE.fullmatch(name))
+
+
+def is_reset(name: str) -> bool:
+    """Whether the instruction called ``name`` leaves a qubit reset."""
+    return bool(_RESET.fullmatch(name.removeprefix("measure_")))
+
+
 def flatten(circuit: QuantumCircuit, argument: str) -> tuple[Action, ...]:
-    """The actions of ``circuit``, which errors call ``argument``."""
+    """One `Applied` for each instruction of ``circuit``, which errors call ``argument``."""
     flattener = _Flattener(argument)
     return tuple(flattener.circuit(circuit, range(circuit.num_qubits), range(circuit.num_clbits)))
 
@@ -80,29 +91,23 @@ class _Flattener:
             op = instruction.operation
             on = tuple(qubit_of[qubit] for qubit in instruction.qubits)
             written = [clbit_of[clbit] for clbit in instruction.clbits]
+            parts: Iterable[Action]
             if instruction.is_standard_gate():
-                if on:
-                    yield from self._gate(op, on)
-                    yield NoiseSite(on, op)
+                parts = self._gate(op, on) if on else ()
             elif op.name == "barrier":
-                if is_probe(op):
-                    yield ProbeMark()
+                parts = [ProbeMark()] if is_probe(op) else []
             elif isinstance(op, IfElseOp):
-                yield self._branch(op, on, written, clbit_of)
+                parts = [self._branch(op, on, written, clbit_of)]
             elif measure := _MEASURE.fullmatch(op.name):
                 self._measured.add(written[0])
-                yield NoiseSite(on, op)
-                yield Measurement(on, written[0], op.name)
-                if measure[1]:
-                    yield ResetQubit(on)
+                parts = [Measurement(on, written[0]), *([ResetQubit(on)] if measure[1] else [])]
             else:
-                yield from self._other(op, on, written)
-                if isinstance(op, Instruction):
-                    yield NoiseSite(on, op)
+                parts = self._other(op, on, written)
+            yield Applied(on, op, tuple(parts))
 
-    def _silently(self, circuit: QuantumCircuit, qubits: Qubits) -> Iterator[Action]:
+    def _silently(self, circuit: QuantumCircuit, qubits: Qubits) -> list[Action]:
         """The parts of one instruction, which have no noise of their own."""
-        return (a for a in self.circuit(circuit, qubits, ()) if not isinstance(a, NoiseSite))
+        return expand(self.circuit(circuit, qubits, ()))
 
     def _gate(self, gate: Gate, qubits: Qubits) -> Iterator[Action]:
         if not any(_varies(param) for param in gate.params):
@@ -154,7 +159,7 @@ class _Flattener:
                 "step. Clbits do not carry over from one step to the next."
             )
         bodies = [tuple(self.circuit(block, qubits, clbits)) for block in op.blocks]
-        if any(isinstance(action, ProbeMark) for body in bodies for action in body):
+        if any(isinstance(action, ProbeMark) for body in bodies for action in walk(body)):
             raise self._refuse("has a probe inside an if_test; move it outside.")
         return Branch(tested, truth, bodies[0], bodies[1] if len(bodies) > 1 else ())
 
@@ -178,7 +183,7 @@ class _Flattener:
                 strings = PauliList.from_symplectic(z[terms][:, group], x[terms][:, group])
                 part = SparsePauliOp(strings, hamiltonian.coeffs[present][terms])
             targets = tuple(qubits[position] for position in group)
-            if len(group) > 2 and _terms_commute(part):
+            if len(group) > 2 and terms_commute(part):
                 yield from self._silently(PauliEvolutionGate(part, time).definition, targets)
             else:
                 yield Evolution(targets, part, time)
@@ -209,6 +214,7 @@ def _has_matrix(op: Any) -> bool:
     return isinstance(op, Gate) and hasattr(op, "__array__")
 
 
-def _terms_commute(operator: SparsePauliOp) -> bool:
+def terms_commute(operator: SparsePauliOp) -> bool:
+    """Whether all of an operator's Pauli strings commute with each other."""
     overlaps = operator.paulis.x.astype(float) @ operator.paulis.z.T
     return not ((overlaps + overlaps.T) % 2).any()

@@ -8,16 +8,16 @@ from qiskit.quantum_info import Operator, SparsePauliOp
 
 from ..circuits.actions import (
     Action,
+    Applied,
     Branch,
+    Error,
     Evolution,
     KrausMap,
     Measurement,
-    NoiseSite,
     ProbeMark,
     ResetQubit,
     Unitary,
 )
-from ..device.noise import Noise
 from ..engine.blocks import classical_block, conditioned, constant_block
 from ..engine.memory import require_memory
 from ..engine.pauli import pauli_bits, qiskit_order
@@ -34,7 +34,6 @@ class Lowering:
     Args:
         qubits: The component's qubits, which become the first wires.
         angles: The engine's form of each input-dependent angle.
-        noise: The reservoir's noise.
         evolve: Gives the unitary of an evolution for a constant time.
     """
 
@@ -42,33 +41,28 @@ class Lowering:
         self,
         qubits: Sequence[int],
         angles: Mapping[Any, Expression],
-        noise: Noise | None,
         evolve: Callable[[Evolution], np.ndarray],
     ) -> None:
         self._wire_of = {qubit: wire for wire, qubit in enumerate(qubits)}
-        self._angles, self._noise, self._evolve = angles, noise, evolve
+        self._angles, self._evolve = angles, evolve
         self._num_wires = len(qubits)
         self.clbit_wires: dict[int, int] = {}
         self.channels: list[Channel | Probe] = []
 
     def add(self, action: Action, flag: int | None = None) -> None:
-        """Append ``action`` to `channels`, acting only where the wire ``flag`` is 1."""
+        """Append an expanded ``action`` to `channels`, acting only where the wire ``flag`` is 1."""
         if isinstance(action, Branch):
             self._branch(action, flag)
-        elif not isinstance(action, ProbeMark):
+        elif not isinstance(action, ProbeMark | Applied):
             is_new = isinstance(action, Measurement) and action.clbit not in self.clbit_wires
-            if (channel := self._channel(action)) is None:
-                return
+            channel = self._channel(action)
             if is_new and flag is not None:
                 self.channels.append(Reset((self._num_wires - 1,)))
             self.channels.append(channel if flag is None else conditioned(channel, flag))
 
     def _channel(
-        self, action: Unitary | Evolution | KrausMap | ResetQubit | Measurement | NoiseSite
-    ) -> Channel | None:
-        if isinstance(action, NoiseSite):
-            error = self._noise.channel_at(action) if self._noise else None
-            return None if error is None else transfer_block(self._wires(action.qubits), error)
+        self, action: Unitary | Evolution | KrausMap | ResetQubit | Measurement | Error
+    ) -> Channel:
         wires = self._wires(action.qubits)
         require_memory(96 * 4 ** len(wires), f"The matrix of a {len(wires)}-qubit gate")
         match action:
@@ -80,13 +74,13 @@ class Lowering:
                 return Rotation(wires, _hermitian_matrix(hamiltonian), self._angles[time])
             case KrausMap(_, operators):
                 return Kraus(wires, operators)
+            case Error(_, ptm):
+                return transfer_block(wires, ptm)
             case ResetQubit():
                 return Reset(wires)
-            case Measurement(qubits, clbit, name):
+            case Measurement(_, clbit, confusion):
                 if clbit not in self.clbit_wires:
                     self.clbit_wires[clbit] = self._new_wire()
-                confusions = self._noise.confusions if self._noise else {}
-                confusion = confusions.get((name, qubits), _PERFECT_READOUT)
                 return _measurement(wires[0], self.clbit_wires[clbit], confusion)
 
     def _wires(self, qubits: Iterable[int]) -> tuple[int, ...]:
@@ -170,7 +164,9 @@ def _overwrite(outcomes: np.ndarray) -> np.ndarray:
     return np.tile(np.vstack([np.diag(outcomes[:, 0]), np.diag(outcomes[:, 1])]), 2)
 
 
-def _measurement(qubit: int, clbit: int, confusion: np.ndarray) -> Block:
+def _measurement(qubit: int, clbit: int, confusion: np.ndarray | None) -> Block:
+    if confusion is None:
+        confusion = _PERFECT_READOUT
     record = classical_block((qubit, clbit), _overwrite(confusion))
     matrix = np.zeros((8, 8))
     matrix[:4, :4] = record.matrix.terms[0]

@@ -6,7 +6,6 @@ import numpy as np
 
 from ..circuits.actions import Action, ProbeMark
 from ..circuits.graphs import connected_groups
-from ..device.noise import Noise
 from ..engine.program import Component, Probe, Program
 from ..reservoir import Specification
 from .lowering import Evolver, Lowering
@@ -28,7 +27,7 @@ def _compile(specification: Specification, joined: Joined) -> Program:
     evolver = Evolver()
 
     def lower(actions: Iterable[Action]) -> Sequence[Lowering]:
-        parts = [Lowering(q, specification.angles, specification.noise, evolver) for q in qubits]
+        parts = [Lowering(q, specification.angles, evolver) for q in qubits]
         probes = 0
         for action in actions:
             if isinstance(action, ProbeMark):
@@ -53,17 +52,17 @@ def _compile(specification: Specification, joined: Joined) -> Program:
             strict=True,
         )
     )
-    return Program(components, _detectors(specification.noise))
+    return Program(components, _detectors(specification))
 
 
-def _detectors(noise: Noise | None) -> dict[int, np.ndarray]:
-    if noise is None:
+def _detectors(specification: Specification) -> dict[int, np.ndarray]:
+    if specification.noise is None:
         return {}
     detectors = {}
-    for site in {*noise.channels, *noise.confusions}:
-        if site[0] == "measure":
-            if_zero, if_one = noise.confusions.get(site, np.eye(2)) @ [1, -1]
+    for qubit in range(specification.step.num_qubits):
+        channel, confusion = specification.noise.readout(qubit)
+        if channel is not None or confusion is not None:
+            if_zero, if_one = (1, -1) if confusion is None else confusion @ [1, -1]
             reported = np.array([if_zero + if_one, 0, 0, if_zero - if_one]) / 2
-            before_error = reported @ noise.channels.get(site, np.eye(4))
-            detectors[site[1][0]] = before_error[[0, 3, 1, 2]]
+            detectors[qubit] = (reported if channel is None else reported @ channel)[[0, 3, 1, 2]]
     return detectors

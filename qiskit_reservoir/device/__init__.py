@@ -1,1 +1,1 @@
-"""Noise as plain, serialisable data."""
+"""Placement, scheduling, and noise as plain, serialisable data."""

@@ -14,7 +14,8 @@ from qiskit.circuit.library import PauliGate, get_standard_gate_name_mapping
 from qiskit.quantum_info import PTM, SuperOp
 from qiskit_aer.noise import NoiseModel
 
-from ..circuits.actions import Action, Measurement, NoiseSite, Qubits, walk
+from ..circuits.actions import Action, Applied, Qubits, walk
+from ..circuits.flatten import is_measure
 from ..engine.memory import require_memory
 from .noise import Noise, Site, error_name
 
@@ -26,18 +27,16 @@ def read_noise_model(
     if not isinstance(model, NoiseModel):
         raise TypeError(f"noise_model must be an Aer NoiseModel, not {type(model).__name__}.")
     reader = _Reader(model)
-    readings: list[Action] = []
-    for qubit in observed:
-        readings += [NoiseSite((qubit,), Measure()), Measurement((qubit,), 0, "measure")]
+    readings = [Applied((qubit,), Measure(), ()) for qubit in observed]
     channels: dict[Site, np.ndarray | None] = {}
     confusions: dict[Site, np.ndarray | None] = {}
     for action in walk([*actions, *readings]):
-        if isinstance(action, NoiseSite):
-            site = error_name(action.instruction), action.qubits
-            if site not in channels:
-                channels[site] = reader.channel(action.instruction, action.qubits)
-        elif isinstance(action, Measurement):
-            confusions[action.name, action.qubits] = reader.confusion(action.qubits)
+        if isinstance(action, Applied) and isinstance(op := action.instruction, Instruction):
+            site = error_name(op), action.qubits
+            if site not in channels and op.name not in ("barrier", "if_else"):
+                channels[site] = reader.channel(op, action.qubits)
+            if is_measure(op.name):
+                confusions[op.name, action.qubits] = reader.confusion(action.qubits)
     return Noise(_frozen(channels), _frozen(confusions))
 
 

@@ -1,12 +1,13 @@
-"""A reservoir's noise, resolved for its own instructions."""
+"""Noise that attaches to instructions, as an Aer noise model's does."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 from qiskit.circuit import Instruction
 
-from ..circuits.actions import NoiseSite
+from ..circuits.actions import Action, Applied, Error, Measurement, expand
+from ..circuits.flatten import is_measure
 
 #: An instruction's `error_name` and its qubits.
 Site = tuple[str, tuple[int, ...]]
@@ -16,7 +17,12 @@ def error_name(instruction: Instruction) -> str:
     """What tells this instruction's error from others on the same qubits."""
     if instruction.name == "delay":
         return f"delay[{instruction.duration} {instruction.unit}]"
-    return str(instruction.label or instruction.name)
+    return str(getattr(instruction, "label", None) or instruction.name)
+
+
+def misread(parts: Iterable[Action], confusion: np.ndarray | None) -> list[Action]:
+    """``parts``, with this readout error on their measurement."""
+    return [replace(a, confusion=confusion) if isinstance(a, Measurement) else a for a in parts]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +39,21 @@ class Noise:
     channels: Mapping[Site, np.ndarray]
     confusions: Mapping[Site, np.ndarray]
 
-    def channel_at(self, site: NoiseSite) -> np.ndarray | None:
-        """The error at ``site``, if it has one."""
-        return self.channels.get((error_name(site.instruction), site.qubits))
+    def applied_to(self, actions: Iterable[Action]) -> list[Action]:
+        """The expanded ``actions``, with their errors."""
+        return expand(actions, self._dress)
+
+    def readout(self, qubit: int) -> tuple[np.ndarray | None, np.ndarray | None]:
+        """The channel before, and the confusion of, a final measurement of ``qubit``."""
+        return self.channels.get(("measure", (qubit,))), self.confusions.get(("measure", (qubit,)))
+
+    def _dress(self, applied: Applied, parts: list[Action]) -> list[Action]:
+        name, qubits = applied.instruction.name, applied.qubits
+        ptm = self.channels.get((error_name(applied.instruction), qubits))
+        errors: list[Action] = [] if ptm is None else [Error(qubits, ptm)]
+        if is_measure(name):
+            return errors + misread(parts, self.confusions.get((name, qubits)))
+        return parts + errors
 
     def shifted(self, offset: int) -> "Noise":
         """The same noise on qubits whose indices are larger by ``offset``."""

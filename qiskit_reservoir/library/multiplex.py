@@ -9,6 +9,7 @@ from qiskit.circuit import Parameter, QuantumCircuit
 
 from ..circuits.composing import append_circuit
 from ..circuits.flatten import PROBE_LABEL, is_probe
+from ..device.noise import Noise
 from ..features import Feature, Parity
 from ..reservoir import Reservoir, Specification, from_specification, specification_of
 
@@ -23,7 +24,7 @@ def multiplex(reservoirs: Iterable[Reservoir]) -> Reservoir:
         reservoirs: One or more reservoirs. One with fewer channels takes the first ones.
 
     Raises:
-        ValueError: If the members' ranges for a channel do not overlap.
+        ValueError: If the members' ranges for a channel do not overlap, or one is on a backend.
     """
     if not isinstance(reservoirs, Iterable):
         raise TypeError(
@@ -32,6 +33,11 @@ def multiplex(reservoirs: Iterable[Reservoir]) -> Reservoir:
     members = [specification_of(r, f"reservoirs[{k}]") for k, r in enumerate(reservoirs)]
     if not members:
         raise ValueError("reservoirs must hold at least one reservoir.")
+    if any(member.placement for member in members):
+        raise ValueError(
+            "reservoirs must not be on a backend yet, since neighbours share a schedule: "
+            "multiplex them first, then call on_backend."
+        )
     channels = max((member.channels for member in members), key=len)
     _check_names(members, channels)
     width = sum(member.step.num_qubits for member in members)
@@ -49,7 +55,7 @@ def multiplex(reservoirs: Iterable[Reservoir]) -> Reservoir:
         placed.append((_between_probes(renamed), qubits, clbits))
         initial.compose(member.initial, qubits, inplace=True)
         features += [_shifted(feature, qubit, clbit) for feature in member.features]
-        if member.noise:
+        if isinstance(member.noise, Noise):
             noises.append(member.noise.shifted(qubit))
         qubit, clbit = qubit + len(qubits), clbit + len(clbits)
     # Members share their probes, so that a device reads them in the same circuits.

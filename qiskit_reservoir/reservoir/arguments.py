@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from qiskit.circuit import Parameter, QuantumCircuit
 
-from ..circuits.actions import Action, Measurement, count_writes, walk
+from ..circuits.actions import Action, Measurement, count_writes, expand, walk
 from ..circuits.copies import detached_copy, with_probes_exposed
 from ..circuits.flatten import flatten, is_probe
 from ..circuits.inputs import as_real_array
@@ -36,7 +36,7 @@ def specify(
     )
     if {p.name for p in parameters} & {p.name for p in specification.initial.parameters}:
         raise ValueError("initial must not depend on an input channel.")
-    vars(specification)["step_actions"] = actions  # fills the cached property
+    vars(specification)["step_instructions"] = actions  # fills the cached property
     return specification
 
 
@@ -100,7 +100,7 @@ def _input_range(input_range: Any, num_channels: int) -> tuple[tuple[float, floa
 def _features(
     step: QuantumCircuit, actions: tuple[Action, ...], observables: Any, parities: Any
 ) -> tuple[Feature, ...]:
-    writes = count_writes(actions)
+    writes = count_writes(expand(actions))
     terms: list[Terms] = []
     if observables is not None:
         terms = parse_observables(observables, step.num_qubits)

@@ -10,6 +10,8 @@ from qiskit.circuit import ClassicalRegister, Parameter, ParameterVector, Quantu
 
 from ..circuits.composing import append_circuit
 from ..circuits.copies import detached_copy
+from ..circuits.flatten import flatten
+from ..device.device_noise import DeviceNoise, NoiseSettings
 from ..device.noise import Noise
 from ..features import Basis, feature_names
 from .arguments import find_parameter, specify
@@ -81,9 +83,21 @@ class Reservoir:
         return limits
 
     @property
-    def noise(self) -> Noise | None:
+    def noise(self) -> Noise | DeviceNoise | None:
         """The errors of the reservoir's instructions, as plain data."""
         return self._specification.noise
+
+    @property
+    def physical_qubits(self) -> tuple[int, ...] | None:
+        """The device qubit of each of the step's qubits, or ``None`` before `on_backend`."""
+        placement = self._specification.placement
+        return placement.qubits if placement else None
+
+    @property
+    def backend_name(self) -> str | None:
+        """The name of the backend that the reservoir is on, or ``None`` before `on_backend`."""
+        placement = self._specification.placement
+        return placement.backend_name if placement else None
 
     @property
     def num_qubits(self) -> int:
@@ -133,7 +147,7 @@ class Reservoir:
             return from_specification(replace(specification, noise=None))
         from ..device.aer_noise import read_noise_model
 
-        actions, observed = specification.step_actions, specification.observed_qubits
+        actions, observed = specification.step_instructions, specification.observed_qubits
         noise = read_noise_model(noise_model, actions, observed)
         if not noise.channels and not noise.confusions:
             raise ValueError(
@@ -142,8 +156,66 @@ class Reservoir:
                 f"{noise_model.noise_qubits or 'any qubit'}, and the step has "
                 f"{sorted(specification.step.count_ops())} on {self.num_qubits} qubits."
             )
-        noise |= read_noise_model(noise_model, specification.initial_actions, ())
+        noise |= read_noise_model(noise_model, flatten(specification.initial, "initial"), ())
         return from_specification(replace(specification, noise=noise))
+
+    def on_backend(
+        self,
+        backend: Any,
+        qubits: Any = None,
+        *,
+        noise_scale: float = 1.0,
+        crosstalk: Any = 0.0,
+        extra_noise: bool = True,
+        mid_circuit_instructions: bool = True,
+    ) -> "Reservoir":
+        """The reservoir in a device's instructions, with its calibrated noise.
+
+        The step is transpiled once, symbolically and exactly, with no optimisation. It keeps its
+        width, and its qubits and features keep their order. Any earlier noise and placement are
+        replaced.
+
+        The noise is that of Aer's device model: depolarising error and relaxation on each gate,
+        and readout error. ``extra_noise`` adds what that model lacks.
+
+        Args:
+            backend: A ``BackendV2``.
+            qubits: The device qubit for each of the step's qubits. By default these are the ones
+                with the least error for this step.
+            noise_scale: Multiplies every error probability and rate; 0 is a perfect device.
+            crosstalk: The always-on ZZ shift between coupled qubits of the reservoir, in hertz:
+                one number, or one for each pair of device qubits in a mapping. It joins the
+                components that it links, which makes simulating them dearer.
+            extra_noise: Whether to add relaxation while idle or being measured, imperfect reset,
+                and the asymmetry of the readout error.
+            mid_circuit_instructions: Whether to use the device's ``measure_2`` and ``reset_2``
+                where it has them. Aer, and so Runtime's local mode, cannot run those.
+
+        Raises:
+            ValueError: If the device lacks an instruction that the step needs, if it cannot hold
+                the step, or if ``qubits`` lack a working coupler that the step needs.
+        """
+        from ..device.transpiling import place
+
+        old = self._specification
+        settings = NoiseSettings.parse(noise_scale, crosstalk, extra_noise)
+        logical = old.placement or old
+        step, initial, placement = place(
+            logical.step,
+            logical.initial,
+            old.observed_qubits,
+            backend,
+            qubits,
+            mid_circuit_instructions,
+        )
+        noise = DeviceNoise.of(backend, placement.qubits, settings)
+        if isinstance(crosstalk, Mapping) and any(crosstalk.values()) and not noise.crosstalk:
+            raise ValueError(
+                f"crosstalk names no pair among the reservoir's qubits, {placement.qubits}."
+            )
+        return from_specification(
+            replace(old, step=step, initial=initial, noise=noise, placement=placement)
+        )
 
     def assign_parameters(self, values: Mapping[Any, Any]) -> "Reservoir":
         """The same reservoir with some parameters fixed. One that was a channel no longer is.
@@ -154,7 +226,8 @@ class Reservoir:
         if not isinstance(values, Mapping):
             raise TypeError(f"values must map parameters to numbers, not {type(values).__name__}.")
         old = self._specification
-        parameters = [*old.step.parameters, *old.initial.parameters]
+        logical = old.placement or old
+        parameters = [*logical.step.parameters, *logical.initial.parameters]
         numbers = {}
         for key, value in values.items():
             if isinstance(key, ParameterVector) and np.shape(value) != (len(key),):
@@ -169,10 +242,17 @@ class Reservoir:
                     )
                 numbers[find_parameter(wanted, parameters, "values")] = float(number)
         kept = [k for k, channel in enumerate(old.channels) if channel not in numbers]
+
+        def bound(circuits: Any) -> Any:
+            step, initial = (
+                c.assign_parameters(numbers, strict=False)
+                for c in (circuits.step, circuits.initial)
+            )
+            return replace(circuits, step=step, initial=initial)
+
         specification = replace(
-            old,
-            step=old.step.assign_parameters(numbers, strict=False),
-            initial=old.initial.assign_parameters(numbers, strict=False),
+            bound(old),
+            placement=old.placement and bound(old.placement),
             channels=tuple(old.channels[k] for k in kept),
             input_range=tuple(old.input_range[k] for k in kept),
         )
@@ -202,7 +282,7 @@ class Reservoir:
         for t, row in enumerate(values.tolist()):
             if unrolled.data:
                 unrolled.barrier()
-            bound = step.assign_parameters(dict(zip(self.channels, row, strict=True)))
+            bound = step.assign_parameters(dict(zip(self.channels, row, strict=True)), strict=False)
             append_circuit(unrolled, bound, qubits, clbits[t * width : (t + 1) * width])
         return unrolled
 
@@ -218,7 +298,8 @@ class Reservoir:
     def __repr__(self) -> str:
         return (
             f"<Reservoir: {self.num_qubits} qubits, {self.num_channels} channels, "
-            f"{self.num_features} features, {'noisy' if self.noise else 'noiseless'}>"
+            f"{self.num_features} features, {'noisy' if self.noise else 'noiseless'}"
+            + (f", on {self.backend_name} {self.physical_qubits}>" if self.backend_name else ">")
         )
 
 

@@ -7,12 +7,14 @@ from typing import Any, TypeVar
 
 from qiskit.circuit import Parameter, ParameterExpression, QuantumCircuit
 
-from ..circuits.actions import Action, Branch, Evolution, Measurement, NoiseSite, ProbeMark, walk
+from ..circuits.actions import Action, Branch, Evolution, Measurement, ProbeMark, expand, walk
 from ..circuits.expressions import to_expression
 from ..circuits.flatten import flatten
 from ..circuits.graphs import connected_groups
 from ..circuits.inputs import Domain, Sequences, as_sequences
+from ..device.device_noise import DeviceNoise
 from ..device.noise import Noise
+from ..device.placement import Placement
 from ..engine.polynomial import Expression
 from ..features import Basis, Expectation, Feature, group_into_bases
 
@@ -30,6 +32,7 @@ class Specification:
         input_range: The lowest and highest value of each channel.
         features: What each column means.
         noise: The errors of the instructions in ``step`` and ``initial``, and of readout.
+        placement: Set once ``step`` and ``initial`` are in a device's instructions.
         ideal_initial: Whether ``initial`` is spared that noise.
     """
 
@@ -38,7 +41,8 @@ class Specification:
     channels: tuple[Parameter, ...]
     input_range: tuple[tuple[float, float], ...]
     features: tuple[Feature, ...]
-    noise: Noise | None = None
+    noise: Noise | DeviceNoise | None = None
+    placement: Placement | None = None
     ideal_initial: bool = False
 
     def __getstate__(self) -> dict[str, Any]:
@@ -56,15 +60,20 @@ class Specification:
         return value
 
     @cached_property
-    def step_actions(self) -> tuple[Action, ...]:
-        """The step, flattened."""
+    def step_instructions(self) -> tuple[Action, ...]:
+        """The step, flattened, without noise."""
         return flatten(self.step, "step")
 
     @cached_property
-    def initial_actions(self) -> tuple[Action, ...]:
-        """The initial circuit, flattened."""
-        actions = flatten(self.initial, "initial")
-        return tuple(a for a in actions if not (self.ideal_initial and isinstance(a, NoiseSite)))
+    def step_actions(self) -> list[Action]:
+        """The step, expanded, with its noise."""
+        return (self.noise.applied_to if self.noise else expand)(self.step_instructions)
+
+    @cached_property
+    def initial_actions(self) -> list[Action]:
+        """The initial circuit, expanded, with its noise."""
+        noise = None if self.ideal_initial else self.noise
+        return (noise.applied_to if noise else expand)(flatten(self.initial, "initial"))
 
     @cached_property
     def bases(self) -> tuple[Basis, ...]:
@@ -98,9 +107,6 @@ class Specification:
                 yield from (width + clbit for clbit in action.clbits)
             elif isinstance(action, Measurement):
                 yield from (*action.qubits, width + action.clbit)
-            elif isinstance(action, NoiseSite):
-                if self.noise and self.noise.channel_at(action) is not None:
-                    yield from action.qubits
             elif not isinstance(action, ProbeMark):
                 yield from action.qubits
 
