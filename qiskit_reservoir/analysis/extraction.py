@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import scipy.linalg
 from qiskit import QuantumCircuit
-from qiskit.circuit import ControlFlowOp, Gate, Instruction, Operation
+from qiskit.circuit import ControlFlowOp, Instruction, Operation
 from qiskit.circuit.library import (
     IGate,
     Initialize,
     PauliEvolutionGate,
-    StatePreparation,
     UnitaryGate,
     get_standard_gate_name_mapping,
 )
@@ -19,6 +18,8 @@ from qiskit.quantum_info import PTM, Kraus, Operator, SparsePauliOp, SuperOp
 
 from qiskit_reservoir.analysis.ptm import TransferMatrix
 from qiskit_reservoir.circuits.actions import Applied
+from qiskit_reservoir.circuits.kinds import is_composite, is_indivisible
+from qiskit_reservoir.device.noise import lookup_name
 
 if TYPE_CHECKING:
     from qiskit_aer.noise import NoiseModel
@@ -118,22 +119,14 @@ def _flatten(
 
 
 def _is_indivisible(operation: Operation) -> bool:
-    return (
-        operation.name in _AER_INSTRUCTIONS
-        or operation.name == "measure"
-        or isinstance(operation, Initialize | StatePreparation | PauliEvolutionGate)
-        or not isinstance(operation, Instruction)
-        or (
-            isinstance(operation, Gate)
-            and (hasattr(operation, "__array__") or operation.name in _STANDARD_GATES)
-        )
-    )
+    is_primitive = operation.name in (*_AER_INSTRUCTIONS, "measure") and not is_composite(operation)
+    return is_primitive or is_indivisible(operation)
 
 
 def _noise_key(operation: Operation) -> str:
     if isinstance(operation, PauliEvolutionGate) and operation.label.startswith("exp(-it"):
         return operation.name  # its automatic label is not the user's choice
-    return getattr(operation, "label", None) or operation.name
+    return lookup_name(operation)
 
 
 def _ends(
@@ -160,16 +153,10 @@ def _ends(
 
 
 def _check_noise_acts(noise_model: "NoiseModel", operations: list[_Placed]) -> None:
-    from qiskit_reservoir.device.aer_noise import read_noise_model
+    from qiskit_reservoir.device.aer_noise import NoiseModelReader
 
-    noise = read_noise_model(noise_model, [Applied(wires, op, ()) for op, wires in operations], ())
-    if not noise.channels and not noise.confusions:
-        raise ValueError(
-            f"noise_model touches nothing in circuit: its errors are for "
-            f"{sorted(noise_model.noise_instructions)}, "
-            f"and circuit has {sorted({_noise_key(op) for op, _ in operations})}. Check the qubits "
-            "too, or transpile circuit for the model's backend."
-        )
+    actions = [Applied(wires, op, ()) for op, wires in operations]
+    NoiseModelReader(noise_model).require_effect(actions, (), "circuit")
 
 
 def _aer_matrix(

@@ -1,10 +1,10 @@
 """Copies of circuits that share nothing with the original."""
 
 import numpy as np
-from qiskit.circuit import ControlFlowOp, Gate, Instruction, QuantumCircuit
+from qiskit.circuit import ControlFlowOp, Instruction, QuantumCircuit
 from qiskit.circuit.library import PauliEvolutionGate
 
-from .flatten import is_probe
+from .kinds import is_composite, is_probe
 
 
 def detached_copy(circuit: QuantumCircuit) -> QuantumCircuit:
@@ -38,12 +38,8 @@ def with_probes_exposed(circuit: QuantumCircuit) -> QuantumCircuit:
     return result
 
 
-def _is_composite(op: Instruction) -> bool:
-    return type(op) in (Instruction, Gate) and op.definition is not None
-
-
 def _hides_probe(op: Instruction) -> bool:
-    return _is_composite(op) and any(
+    return is_composite(op) and any(
         is_probe(inner) or _hides_probe(inner.operation) for inner in op.definition.data
     )
 
@@ -52,7 +48,7 @@ def _detach(op: Instruction) -> None:
     if isinstance(op, PauliEvolutionGate):
         several = isinstance(op.operator, list)
         op.operator = [part.copy() for part in op.operator] if several else op.operator.copy()
-    elif _is_composite(op):
+    elif is_composite(op):
         op.definition = detached_copy(op.definition)
     elif isinstance(op, Instruction):
         for position, param in enumerate(op.params):

@@ -1,12 +1,14 @@
 """Turn Qiskit's parameter expressions into the engine's, which evaluate on whole arrays."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
 from qiskit.circuit import Parameter, ParameterExpression
 
 from ..engine.polynomial import Expression
+from .actions import Action, Evolution, walk
 
 _OPERATIONS = {
     "Add": "add",
@@ -17,16 +19,39 @@ _OPERATIONS = {
 }
 
 
+@dataclass(frozen=True)
+class _Hashable:
+    """Qiskit fails to hash an expression that has parameters but a constant negative value."""
+
+    text: str
+    value: ParameterExpression = field(hash=False)
+
+
+def angles_of(
+    actions: Iterable[Action], channels: Sequence[Parameter]
+) -> dict[Evolution, Expression]:
+    """The time of each evolution that depends on ``channels``."""
+    channel_of = {parameter.name: index for index, parameter in enumerate(channels)}
+    return {
+        action: to_expression(action.time, channel_of)
+        for action in walk(actions)
+        if isinstance(action, Evolution) and isinstance(action.time, ParameterExpression)
+    }
+
+
 def to_expression(value: ParameterExpression, channel_of: Mapping[str, int]) -> Expression:
     """``value`` as a function of the channels, which ``channel_of`` numbers by name."""
     if isinstance(value, Parameter):
         return ("input", channel_of[value.name])
-    return _convert(value, frozenset((p.name, channel_of[p.name]) for p in value.parameters))
+    return _convert(
+        _Hashable(str(value), value),
+        frozenset((p.name, channel_of[p.name]) for p in value.parameters),
+    )
 
 
 @lru_cache(maxsize=1024)
-def _convert(value: ParameterExpression, channels: frozenset[tuple[str, int]]) -> Expression:
-    channel_of = dict(channels)
+def _convert(source: _Hashable, channels: frozenset[tuple[str, int]]) -> Expression:
+    value, channel_of = source.value, dict(channels)
 
     def convert(node: Any) -> Expression:
         name = type(node).__name__

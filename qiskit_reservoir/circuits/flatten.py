@@ -1,12 +1,12 @@
 """Reduce a circuit to `Action`s, refusing whatever cannot be simulated exactly."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from qiskit.circuit import (
     AnnotatedOperation,
+    CircuitInstruction,
     ControlFlowOp,
     Gate,
     IfElseOp,
@@ -16,6 +16,7 @@ from qiskit.circuit import (
 )
 from qiskit.circuit.library import HamiltonianGate, PauliEvolutionGate
 from qiskit.quantum_info import Clifford, Pauli, PauliList, SparsePauliOp
+from qiskit.transpiler.passes import HighLevelSynthesis
 
 from .actions import (
     Action,
@@ -33,13 +34,9 @@ from .actions import (
 )
 from .conditions import truth_table
 from .graphs import connected_groups
-
-PROBE_LABEL = "probe"
+from .kinds import has_matrix, is_composite, is_indivisible, is_measure, is_probe, is_reset
 
 _TOLERANCE = 1e-8
-# Devices number their alternative instructions, as in ``measure_2``.
-_MEASURE = re.compile(r"measure(_reset)?(_\d+)?")
-_RESET = re.compile(r"reset(_\d+)?")
 _AXES = {
     "rx": "X",
     "ry": "Y",
@@ -53,28 +50,15 @@ _AXES = {
 _GENERATORS = {name: Pauli(axis).to_matrix() / 2 for name, axis in _AXES.items()}
 
 
-def is_probe(instruction: Any) -> bool:
-    """Whether a circuit instruction or operation is a probe."""
-    return bool(instruction.name == "barrier" and instruction.label == PROBE_LABEL)
-
-
-def is_measure(name: str) -> bool:
-    """Whether the instruction called ``name`` measures a qubit."""
-    return bool(_MEASURE.fullmatch(name))
-
-
-def is_reset(name: str) -> bool:
-    """Whether the instruction called ``name`` leaves a qubit reset."""
-    return bool(_RESET.fullmatch(name.removeprefix("measure_")))
-
-
 def flatten(circuit: QuantumCircuit, argument: str) -> tuple[Action, ...]:
     """One `Applied` for each instruction of ``circuit``, which errors call ``argument``."""
-    flattener = _Flattener(argument)
+    flattener = Flattener(argument)
     return tuple(flattener.circuit(circuit, range(circuit.num_qubits), range(circuit.num_clbits)))
 
 
-class _Flattener:
+class Flattener:
+    """Flattens the instructions of one circuit, in order; errors call it ``argument``."""
+
     def __init__(self, argument: str) -> None:
         self._argument = argument
         self._measured: set[int] = set()
@@ -85,25 +69,37 @@ class _Flattener:
     def circuit(
         self, circuit: QuantumCircuit, qubits: Sequence[int], clbits: Sequence[int]
     ) -> Iterator[Action]:
+        """The actions of a circuit whose bits have these indices."""
         qubit_of = dict(zip(circuit.qubits, qubits, strict=True))
         clbit_of = dict(zip(circuit.clbits, clbits, strict=True))
         for instruction in circuit.data:
-            op = instruction.operation
-            on = tuple(qubit_of[qubit] for qubit in instruction.qubits)
-            written = [clbit_of[clbit] for clbit in instruction.clbits]
-            parts: Iterable[Action]
-            if instruction.is_standard_gate():
-                parts = self._gate(op, on) if on else ()
-            elif op.name == "barrier":
-                parts = [ProbeMark()] if is_probe(op) else []
-            elif isinstance(op, IfElseOp):
-                parts = [self._branch(op, on, written, clbit_of)]
-            elif measure := _MEASURE.fullmatch(op.name):
-                self._measured.add(written[0])
-                parts = [Measurement(on, written[0]), *([ResetQubit(on)] if measure[1] else [])]
-            else:
-                parts = self._other(op, on, written)
-            yield Applied(on, op, tuple(parts))
+            yield self.instruction(instruction, qubit_of, clbit_of)
+
+    def instruction(
+        self,
+        instruction: CircuitInstruction,
+        qubit_of: Mapping[Any, int],
+        clbit_of: Mapping[Any, int],
+    ) -> Applied:
+        """The action of one instruction, on the bits with these indices."""
+        op = instruction.operation
+        on = tuple(qubit_of[qubit] for qubit in instruction.qubits)
+        written = [clbit_of[clbit] for clbit in instruction.clbits]
+        parts: Iterable[Action]
+        if instruction.is_standard_gate():
+            parts = self._gate(op, on) if on else ()
+        elif is_composite(op):
+            parts = self.circuit(op.definition, on, written)
+        elif op.name == "barrier":
+            parts = [ProbeMark()] if is_probe(op) else []
+        elif isinstance(op, IfElseOp):
+            parts = [self._branch(op, on, written, clbit_of)]
+        elif is_measure(op):
+            self._measured.add(written[0])
+            parts = [Measurement(on, written[0]), *([ResetQubit(on)] if is_reset(op) else [])]
+        else:
+            parts = self._other(op, on, written)
+        return Applied(on, op, tuple(parts))
 
     def _silently(self, circuit: QuantumCircuit, qubits: Qubits) -> list[Action]:
         """The parts of one instruction, which have no noise of their own."""
@@ -124,7 +120,7 @@ class _Flattener:
 
     def _other(self, op: Any, qubits: Qubits, clbits: Sequence[int]) -> Iterator[Action]:
         is_constant = not any(_varies(param) for param in getattr(op, "params", ()))
-        if _RESET.fullmatch(op.name):
+        if is_reset(op):
             yield ResetQubit(qubits)
         elif op.name == "delay":
             if not is_constant:
@@ -136,20 +132,26 @@ class _Flattener:
         elif isinstance(op, HamiltonianGate):
             self._check_finite(op.name, op.params[0])
             yield Evolution(qubits, op.params[0], self._time(op.params[1]))
-        elif is_constant and (isinstance(op, Clifford | AnnotatedOperation) or _has_matrix(op)):
+        elif (
+            is_constant
+            and is_indivisible(op)
+            and (isinstance(op, Clifford | AnnotatedOperation) or has_matrix(op))
+        ):
             yield Unitary(qubits, op)
+        elif isinstance(op, AnnotatedOperation):
+            yield from self._silently(synthesised(op), qubits)
         elif isinstance(op, ControlFlowOp | Store) or getattr(op, "definition", None) is None:
             raise self._refuse(
                 f"has an unsupported instruction, '{op.name}'. A step may hold gates, reset, "
                 "measure, if_test, delay, Kraus channels, and instructions defined by those."
             )
-        elif op.name in ("initialize", "state_preparation"):
+        elif is_indivisible(op):
             yield from self._silently(op.definition, qubits)
         else:
             yield from self.circuit(op.definition, qubits, clbits)
 
     def _branch(
-        self, op: IfElseOp, qubits: Qubits, clbits: Sequence[int], clbit_of: dict[Any, int]
+        self, op: IfElseOp, qubits: Qubits, clbits: Sequence[int], clbit_of: Mapping[Any, int]
     ) -> Branch:
         bits, truth = truth_table(op.condition, self._argument)
         tested = tuple(clbit_of[bit] for bit in bits)
@@ -206,12 +208,15 @@ class _Flattener:
             raise self._refuse(f"has a '{name}' gate with a NaN or infinite parameter.")
 
 
+def synthesised(op: Any) -> QuantumCircuit:
+    """An exact circuit for an operation that has no definition, such as an annotated one."""
+    alone = QuantumCircuit(op.num_qubits)
+    alone.append(op, alone.qubits)
+    return HighLevelSynthesis(qubits_initially_zero=False)(alone)
+
+
 def _varies(value: Any) -> bool:
     return isinstance(value, ParameterExpression) and bool(value.parameters)
-
-
-def _has_matrix(op: Any) -> bool:
-    return isinstance(op, Gate) and hasattr(op, "__array__")
 
 
 def terms_commute(operator: SparsePauliOp) -> bool:

@@ -1,6 +1,6 @@
 """Input series, in whatever form users hold them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Literal
@@ -69,6 +69,16 @@ def as_real_array(data: Any, argument: str) -> np.ndarray:
     return array.astype(float, copy=False)
 
 
+def in_channel_order(inputs: Any, names: Sequence[str]) -> Any:
+    """``inputs``, with each data frame whose columns are exactly the channels in their order."""
+    if isinstance(inputs, list | tuple) and inputs and hasattr(inputs[0], "columns"):
+        return [in_channel_order(frame, names) for frame in inputs]
+    columns = list(getattr(inputs, "columns", ()))
+    return (
+        inputs[list(names)] if len(columns) == len(names) and set(columns) == set(names) else inputs
+    )
+
+
 def as_sequences(inputs: Any, num_channels: int, argument: str = "inputs") -> Sequences:
     """Parse ``(T,)``, ``(T, channels)``, ``(batch, T, channels)`` or a list of series.
 
@@ -108,10 +118,10 @@ class Domain:
         angles: Each distinct angle, and the object that describes it in errors.
     """
 
-    def __init__(self, angles: Sequence[tuple[Expression, object]]) -> None:
+    def __init__(self, angles: Mapping[Expression, object]) -> None:
         from ..engine.kernels.formulas import Formulas
 
-        self._angles = [(angle, source) for angle, source in angles if angle[0] != "input"]
+        self._angles = [(angle, source) for angle, source in angles.items() if angle[0] != "input"]
         self._formulas = Formulas([angle for angle, _ in self._angles])
 
     def check(self, sequences: Sequences, argument: str = "inputs") -> None:
@@ -166,5 +176,6 @@ def _as_series(array: np.ndarray, num_channels: int, argument: str) -> np.ndarra
     shapes = "(T,), (T, 1)" if num_channels == 1 else f"(T, {num_channels})"
     raise ValueError(
         f"{argument} has shape {array.shape}, but the reservoir has {num_channels} input "
-        f"channel{'' if num_channels == 1 else 's'}: give {shapes} or (batch, T, {num_channels})."
+        f"channel{'' if num_channels == 1 else 's'}: give {shapes} or (batch, T, {num_channels}), "
+        "or a list of arrays."
     )

@@ -18,7 +18,7 @@ from ..circuits.actions import (
     ResetQubit,
     Unitary,
 )
-from ..engine.blocks import classical_block, conditioned, constant_block
+from ..engine.blocks import MAX_LOCAL_WIRES, classical_block, conditioned, constant_block
 from ..engine.memory import require_memory
 from ..engine.pauli import pauli_bits, qiskit_order
 from ..engine.polynomial import Expression
@@ -40,7 +40,7 @@ class Lowering:
     def __init__(
         self,
         qubits: Sequence[int],
-        angles: Mapping[Any, Expression],
+        angles: Mapping[Evolution, Expression],
         evolve: Callable[[Evolution], np.ndarray],
     ) -> None:
         self._wire_of = {qubit: wire for wire, qubit in enumerate(qubits)}
@@ -70,8 +70,8 @@ class Lowering:
                 return Gate(wires, _matrix(gate))
             case Evolution(_, _, float()):
                 return Gate(wires, self._evolve(action))
-            case Evolution(_, hamiltonian, time):
-                return Rotation(wires, _hermitian_matrix(hamiltonian), self._angles[time])
+            case Evolution(_, hamiltonian):
+                return _rotation(wires, _hermitian_matrix(hamiltonian), self._angles[action])
             case KrausMap(_, operators):
                 return Kraus(wires, operators)
             case Error(_, ptm):
@@ -139,6 +139,15 @@ def transfer_block(wires: Sequence[int], ptm: np.ndarray) -> Block:
     matrix = np.empty_like(ptm)
     matrix[order[:, None], order] = ptm
     return constant_block(pauli_bits(wires), matrix)
+
+
+def _rotation(wires: tuple[int, ...], generator: np.ndarray, angle: Expression) -> Rotation:
+    """A rotation whose levels span one unit, since the engine compares them on that scale."""
+    if len(wires) <= MAX_LOCAL_WIRES and (
+        spread := float(np.ptp(np.linalg.eigvalsh(generator)))
+    ) not in (0, 1):
+        return Rotation(wires, generator / spread, ("multiply", ("constant", spread), angle))
+    return Rotation(wires, generator, angle)
 
 
 def _matrix(gate: Any) -> np.ndarray:

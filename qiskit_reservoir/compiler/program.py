@@ -1,11 +1,12 @@
 """Compile a reservoir to its Program."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from ..circuits.actions import Action, ProbeMark
-from ..circuits.graphs import connected_groups
+from ..circuits.actions import Action, Evolution, ProbeMark
+from ..circuits.connectivity import independent_parts, nodes_of
+from ..engine.polynomial import Expression
 from ..engine.program import Component, Probe, Program
 from ..reservoir import Specification
 from .lowering import Evolver, Lowering
@@ -20,39 +21,50 @@ def compile_program(specification: Specification, joined: Joined = ()) -> Progra
 
 
 def _compile(specification: Specification, joined: Joined) -> Program:
-    width = specification.step.num_qubits
-    groups = connected_groups([*specification.links, *joined])
-    qubits = [tuple(node for node in group if node < width) for group in groups]
-    part_of = {node: index for index, group in enumerate(groups) for node in group}
+    qubits, angles = range(specification.step.num_qubits), specification.angles
+    components = compile_components(
+        qubits, specification.step_actions, angles, specification.initial_actions, joined
+    )
+    return Program(components, _detectors(specification))
+
+
+def compile_components(
+    qubits: Iterable[int],
+    step: Sequence[Action],
+    angles: Mapping[Evolution, Expression],
+    initial: Sequence[Action] = (),
+    joined: Joined = (),
+) -> tuple[Component, ...]:
+    """The components of expanded actions on ``qubits``."""
+    groups = independent_parts(qubits, [*initial, *step], joined)
+    part_of = {
+        node: index
+        for index, (own, clbits) in enumerate(groups)
+        for node in (*own, *(~c for c in clbits))
+    }
     evolver = Evolver()
 
     def lower(actions: Iterable[Action]) -> Sequence[Lowering]:
-        parts = [Lowering(q, specification.angles, evolver) for q in qubits]
+        parts = [Lowering(own, angles, evolver) for own, _ in groups]
         probes = 0
         for action in actions:
             if isinstance(action, ProbeMark):
                 for part in parts:
                     part.channels.append(Probe(probes))
                 probes += 1
-            elif (node := next(specification.nodes([action]), None)) is not None:
+            elif (node := next(nodes_of(action), None)) is not None:
                 parts[part_of[node]].add(action)
         return parts
 
-    components = tuple(
+    return tuple(
         Component(
-            members,
-            step.clbit_wires,
-            tuple(channel for channel in initial.channels if not isinstance(channel, Probe)),
-            tuple(step.channels),
+            own,
+            repeated.clbit_wires,
+            tuple(channel for channel in first.channels if not isinstance(channel, Probe)),
+            tuple(repeated.channels),
         )
-        for members, initial, step in zip(
-            qubits,
-            lower(specification.initial_actions),
-            lower(specification.step_actions),
-            strict=True,
-        )
+        for (own, _), first, repeated in zip(groups, lower(initial), lower(step), strict=True)
     )
-    return Program(components, _detectors(specification))
 
 
 def _detectors(specification: Specification) -> dict[int, np.ndarray]:

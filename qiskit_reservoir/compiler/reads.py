@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..circuits.graphs import connected_groups
 from ..engine.memory import require_memory
 from ..engine.pauli import move_bits, pauli_bits
 from ..engine.polynomial import NEGLIGIBLE
@@ -88,14 +87,19 @@ class ReadList:
 
 
 def _cluster(functions: Sequence[_Function]) -> list[list[_Function]]:
-    """Group the functions that share wires."""
-    supports = [function.wires or {-1} for function in functions]
-    groups = connected_groups(supports)
-    group_of = {wire: index for index, group in enumerate(groups) for wire in group}
-    clusters: list[list[_Function]] = [[] for _ in groups]
-    for function, support in zip(functions, supports, strict=True):
-        clusters[group_of[min(support)]].append(function)
-    return clusters
+    """Put each function with a wider one that covers its wires, if there is one."""
+    clusters: list[tuple[set[int], list[_Function]]] = []
+    by_wire: dict[int | None, list[int]] = {}
+    for function in sorted(functions, key=lambda function: -len(function.wires)):
+        wires = function.wires
+        candidates = by_wire.get(min(wires, default=None), ())
+        index = next((k for k in candidates if wires <= clusters[k][0]), len(clusters))
+        if index == len(clusters):
+            clusters.append((wires, []))
+            for wire in (*wires, None):
+                by_wire.setdefault(wire, []).append(index)
+        clusters[index][1].append(function)
+    return [members for _, members in clusters]
 
 
 def _read(functions: Sequence[_Function]) -> Read:

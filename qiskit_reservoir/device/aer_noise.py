@@ -4,40 +4,29 @@ Aer has no public way to look up one instruction's error, and ``to_dict`` omits 
 module alone reads the model's private tables.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from qiskit.circuit import Instruction, Measure, QuantumCircuit
+from qiskit.circuit import Delay, Gate, Instruction, Measure, QuantumCircuit
 from qiskit.circuit.library import PauliGate, get_standard_gate_name_mapping
 from qiskit.quantum_info import PTM, SuperOp
 from qiskit_aer.noise import NoiseModel
 
 from ..circuits.actions import Action, Applied, Qubits, walk
-from ..circuits.flatten import is_measure
+from ..circuits.kinds import is_measure
 from ..engine.memory import require_memory
-from .noise import Noise, Site, error_name
+from .noise import Noise, Site, error_name, lookup_name
 
 
-def read_noise_model(
-    model: NoiseModel, actions: Iterable[Action], observed: Iterable[int]
-) -> Noise:
-    """The errors that ``model`` gives to ``actions``, and to reading the ``observed`` qubits."""
-    if not isinstance(model, NoiseModel):
-        raise TypeError(f"noise_model must be an Aer NoiseModel, not {type(model).__name__}.")
-    reader = _Reader(model)
-    readings = [Applied((qubit,), Measure(), ()) for qubit in observed]
-    channels: dict[Site, np.ndarray | None] = {}
-    confusions: dict[Site, np.ndarray | None] = {}
-    for action in walk([*actions, *readings]):
-        if isinstance(action, Applied) and isinstance(op := action.instruction, Instruction):
-            site = error_name(op), action.qubits
-            if site not in channels and op.name not in ("barrier", "if_else"):
-                channels[site] = reader.channel(op, action.qubits)
-            if is_measure(op.name):
-                confusions[op.name, action.qubits] = reader.confusion(action.qubits)
-    return Noise(_frozen(channels), _frozen(confusions))
+def _instructions(actions: Iterable[Action]) -> Iterator[tuple[Instruction, Qubits]]:
+    """The instructions that can have an error, with their qubits."""
+    for action in walk(actions):
+        if isinstance(action, Applied) and action.qubits:
+            op = action.instruction
+            if isinstance(op, Instruction) and op.name not in ("barrier", "if_else"):
+                yield op, action.qubits
 
 
 def _frozen(table: dict[Site, np.ndarray | None]) -> dict[Site, np.ndarray]:
@@ -47,29 +36,78 @@ def _frozen(table: dict[Site, np.ndarray | None]) -> dict[Site, np.ndarray]:
     return present
 
 
-class _Reader:
+class NoiseModelReader:
+    """Looks up a model's errors, converting each only once."""
+
     def __init__(self, model: NoiseModel) -> None:
+        if not isinstance(model, NoiseModel):
+            raise TypeError(f"noise_model must be an Aer NoiseModel, not {type(model).__name__}.")
         self._model = model
         self._converted: dict[int, np.ndarray] = {}
+        self._channels: dict[Site, np.ndarray | None] = {}
         if any(len(qubits) > 1 for qubits in model._local_readout_errors):
             raise ValueError(
                 "noise_model has a readout error on several qubits at once, which no measure "
                 "instruction would meet; give one for each qubit."
             )
 
-    def confusion(self, qubits: Qubits) -> np.ndarray | None:
+    def read(self, actions: Iterable[Action], observed: Iterable[int] = ()) -> Noise:
+        """The errors of flattened ``actions``, and of reading the ``observed`` qubits."""
+        readings = [Applied((qubit,), Measure(), ()) for qubit in observed]
+        channels: dict[Site, np.ndarray | None] = {}
+        confusions: dict[Site, np.ndarray | None] = {}
+        for op, qubits in _instructions([*actions, *readings]):
+            site = error_name(op), qubits
+            if site not in self._channels:
+                self._channels[site] = self._channel(op, qubits)
+            channels[site] = self._channels[site]
+            if is_measure(op):
+                confusions[op.name, qubits] = self._confusion(qubits)
+        return Noise(_frozen(channels), _frozen(confusions))
+
+    def require_effect(
+        self, actions: Sequence[Action], observed: Iterable[int], subject: str
+    ) -> None:
+        """Refuse a model whose errors would miss ``actions``, which errors call ``subject``."""
+        model, noise = self._model, self.read(actions, observed)
+        gates = [(op, on) for op, on in _instructions(actions) if isinstance(op, Gate)]
+        noisy = [on for op, on in gates if (error_name(op), on) in noise.channels]
+        gate_errors = set(model.noise_instructions) - {"measure", "reset", "delay"}
+        on_couplers = any(
+            len(on) > 1 for table in model._local_quantum_errors.values() for on in table
+        )
+        if not noise.channels and not noise.confusions:
+            missed = "nothing"
+        elif gates and gate_errors and all(name == "measure" for name, _ in noise.channels):
+            missed = "no gate"
+        elif (
+            on_couplers
+            and any(len(on) > 1 for _, on in gates)
+            and all(len(on) == 1 for on in noisy)
+        ):
+            missed = "no multi-qubit gate"
+        else:
+            return
+        raise ValueError(
+            f"noise_model touches {missed} in {subject}: it has errors for "
+            f"{sorted(model.noise_instructions)}, and {subject} has "
+            f"{sorted({lookup_name(op) for op, _ in _instructions(actions)})}. Names and qubits "
+            "must both match. For a device's noise, use on_backend, or transpile for that device."
+        )
+
+    def _confusion(self, qubits: Qubits) -> np.ndarray | None:
         error = self._model._local_readout_errors.get(qubits, self._model._default_readout_error)
         return None if error is None else np.array(error.probabilities, dtype=float)
 
-    def channel(self, instruction: Instruction, qubits: Qubits) -> np.ndarray | None:
-        error = self._error(instruction.label or instruction.name, qubits)
+    def _channel(self, instruction: Instruction, qubits: Qubits) -> np.ndarray | None:
+        error = self._error(lookup_name(instruction), qubits)
         # Aer cannot run this gate, and its label is not the user's choice.
         if error is None and instruction.name == "PauliEvolution":
             error = self._error(instruction.name, qubits)
         if error is not None and id(error) not in self._converted:
             self._converted[id(error)] = _error_ptm(error)
         matrix = None if error is None else self._converted[id(error)]
-        if instruction.name == "delay":
+        if isinstance(instruction, Delay):
             for relaxation in self._relaxations(instruction, qubits[0]):
                 matrix = relaxation if matrix is None else relaxation @ matrix
         return matrix

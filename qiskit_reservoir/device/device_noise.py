@@ -8,12 +8,12 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from qiskit.circuit import Gate
+from qiskit.circuit import Gate, Instruction
 from qiskit.circuit.library import RZZGate
 from qiskit.utils import apply_prefix
 
 from ..circuits.actions import Action, Applied, Branch, Error, Qubits, Unitary, expand
-from ..circuits.flatten import is_measure, is_reset
+from ..circuits.kinds import is_measure, is_reset
 from . import channels
 from .calibration import Calibration, coupler_errors
 from .noise import misread
@@ -154,10 +154,10 @@ class DeviceNoise:
             return [Error(qubits, self._relaxation(round(duration, 15), qubits))]
         if name == "barrier" or not qubits:
             return parts
-        if is_measure(name):
+        if is_measure(applied.instruction):
             parts = misread(parts, self._confusion(name, qubits[0]))
         if (name, qubits) not in self._errors:
-            self._errors[name, qubits] = self._error(name, qubits)
+            self._errors[name, qubits] = self._error(applied.instruction, qubits)
         ptm = self._errors[name, qubits]
         return parts if ptm is None else [*parts, Error(qubits, ptm)]
 
@@ -169,15 +169,15 @@ class DeviceNoise:
     def _relaxations(self) -> dict[tuple[float, Qubits], np.ndarray]:
         return {}
 
-    def _error(self, name: str, qubits: Qubits) -> np.ndarray | None:
+    def _error(self, op: Instruction, qubits: Qubits) -> np.ndarray | None:
         """The channel after an instruction."""
-        duration, error = self.calibration.instructions[name, qubits]
-        if is_reset(name):
+        duration, error = self.calibration.instructions[op.name, qubits]
+        if is_reset(op):
             # A reset is a measurement and a flip, so it fails about as often as a readout.
             if error is None:
                 error = self.calibration.instructions.get(("measure", qubits), (0, None))[1]
             return channels.bit_flip(min(self.scale * error, 0.5)) if error and self.extra else None
-        if is_measure(name):
+        if is_measure(op):
             # The readout error already counts decay before the outcome; this is the qubit's own.
             return self._relaxation(duration, qubits) if duration and self.extra else None
         if not duration and not error:

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-from qiskit.circuit import Instruction
+from qiskit.circuit import Delay, Instruction
 
 from ..circuits.actions import Action, Applied, Error, Measurement, expand
-from ..circuits.flatten import is_measure
+from ..circuits.kinds import is_measure, is_reset
 
 #: An instruction's `error_name` and its qubits.
 Site = tuple[str, tuple[int, ...]]
@@ -15,9 +15,17 @@ Site = tuple[str, tuple[int, ...]]
 
 def error_name(instruction: Instruction) -> str:
     """What tells this instruction's error from others on the same qubits."""
-    if instruction.name == "delay":
+    if isinstance(instruction, Delay):
         return f"delay[{instruction.duration} {instruction.unit}]"
-    return str(getattr(instruction, "label", None) or instruction.name)
+    return lookup_name(instruction)
+
+
+def lookup_name(instruction: Instruction) -> str:
+    """The name under which Aer looks for an instruction's error: a gate's label, if it has one."""
+    ignores_label = (
+        is_measure(instruction) or is_reset(instruction) or isinstance(instruction, Delay)
+    )
+    return str((not ignores_label and getattr(instruction, "label", None)) or instruction.name)
 
 
 def misread(parts: Iterable[Action], confusion: np.ndarray | None) -> list[Action]:
@@ -51,7 +59,7 @@ class Noise:
         name, qubits = applied.instruction.name, applied.qubits
         ptm = self.channels.get((error_name(applied.instruction), qubits))
         errors: list[Action] = [] if ptm is None else [Error(qubits, ptm)]
-        if is_measure(name):
+        if is_measure(applied.instruction):
             return errors + misread(parts, self.confusions.get((name, qubits)))
         return parts + errors
 

@@ -13,10 +13,10 @@ from qiskit.circuit.library import (
     get_standard_gate_name_mapping,
 )
 from qiskit.quantum_info import Operator, SparsePauliOp
-from qiskit.transpiler.passes import HighLevelSynthesis
 
 from ..circuits.actions import Action, Evolution, Unitary, expand
-from ..circuits.flatten import flatten, is_measure, is_reset, terms_commute
+from ..circuits.flatten import flatten, synthesised, terms_commute
+from ..circuits.kinds import is_composite, is_measure, is_reset
 
 #: The widest matrix to synthesise; six qubits already take about 1,800 two-qubit gates.
 MAX_DENSE_QUBITS = 6
@@ -46,6 +46,9 @@ def synthesise(circuit: QuantumCircuit, argument: str) -> QuantumCircuit:
 def _append_exactly(
     argument: str, result: QuantumCircuit, op: Any, qubits: Sequence[Any], clbits: Sequence[Any]
 ) -> None:
+    if is_composite(op):
+        result.compose(synthesise(op.definition, argument), qubits, clbits, inplace=True)
+        return
     if op.name in ("kraus", "quantum_channel"):
         raise ValueError(
             f"{argument} has a Kraus channel, which no device can run. Remove it, or build it "
@@ -53,8 +56,8 @@ def _append_exactly(
         )
     is_standard = isinstance(op, Instruction) and op.base_class in _STANDARD
     if (
-        is_measure(op.name)
-        or is_reset(op.name)
+        is_measure(op)
+        or is_reset(op)
         or op.name in ("barrier", "delay")
         or ((is_standard or op.name == "unitary") and len(qubits) <= 2)
     ):
@@ -71,9 +74,7 @@ def _append_exactly(
             _require_narrow(len(qubits), argument)
         definition = op.definition
     else:
-        alone = QuantumCircuit(len(qubits))
-        alone.append(op, alone.qubits)
-        definition = HighLevelSynthesis(qubits_initially_zero=False)(alone)
+        definition = synthesised(op)
     result.compose(synthesise(definition, argument), qubits, clbits, inplace=True, copy=False)
 
 

@@ -11,7 +11,7 @@ import rustworkx as rx
 from qiskit.circuit import Barrier, ControlFlowOp, Parameter, QuantumCircuit
 from qiskit.transpiler import PassManager, Target, TranspilerError, generate_preset_pass_manager
 
-from ..circuits.flatten import PROBE_LABEL, is_measure, is_probe, is_reset
+from ..circuits.kinds import PROBE_LABEL, is_measure, is_probe, is_reset
 from .calibration import BROKEN, coupler_errors, instructions_on, target_of
 from .layout import Demands, choose_qubits
 from .placement import Placement
@@ -41,7 +41,7 @@ def place(
         )
     circuits = synthesise(step, "step"), synthesise(initial, "initial")
     used = [entry for circuit in circuits for entry in _instructions(circuit, range(width))]
-    _require_instructions(backend, {name for name, _ in used})
+    _require_instructions(backend, [op for op, _ in used])
     if qubits is None:
         chosen = choose_qubits(target, width, _demands(used, observed))
     else:
@@ -112,29 +112,31 @@ def cut_target(target: Target, qubits: Sequence[int]) -> Target:
 
 def _instructions(
     circuit: QuantumCircuit, qubits: Sequence[int]
-) -> Iterator[tuple[str, list[int]]]:
+) -> Iterator[tuple[Any, list[int]]]:
     index_of = dict(zip(circuit.qubits, qubits, strict=True))
     for instruction in circuit.data:
         on = [index_of[qubit] for qubit in instruction.qubits]
-        yield instruction.name, on
+        yield instruction.operation, on
         if instruction.is_control_flow():
             for block in instruction.operation.blocks:
                 yield from _instructions(block, on)
 
 
-def _require_instructions(backend: Any, names: set[str]) -> None:
-    for name in sorted(names):
-        if (name == "if_else" or is_reset(name) or is_measure(name)) and name not in backend.target:
+def _require_instructions(backend: Any, operations: Iterable[Any]) -> None:
+    for op in operations:
+        name = op.name
+        if (name == "if_else" or is_reset(op) or is_measure(op)) and name not in backend.target:
             raise ValueError(
                 f"backend {backend.name} has no '{name}' instruction, which the step needs. "
                 "Choose a backend that has it, or a step without it."
             )
 
 
-def _demands(used: Iterable[tuple[str, list[int]]], observed: Iterable[int]) -> Demands:
+def _demands(used: Iterable[tuple[Any, list[int]]], observed: Iterable[int]) -> Demands:
     demands = Demands(Counter(), Counter(observed), Counter())
-    for name, on in used:
-        if is_measure(name) or is_reset(name):
+    for op, on in used:
+        name = op.name
+        if is_measure(op) or is_reset(op):
             demands.readouts[on[0]] += 1
         elif name not in ("barrier", "if_else", "delay") and len(on) == 1:
             demands.single[on[0]] += 1
@@ -183,8 +185,8 @@ class _Router:
             op = instruction.operation
             is_gate = not (
                 instruction.is_control_flow()
-                or is_measure(op.name)
-                or is_reset(op.name)
+                or is_measure(op)
+                or is_reset(op)
                 or op.name in ("barrier", "delay")
             )
             if not is_gate or are_apart(instruction.qubits):

@@ -69,7 +69,7 @@ class Polynomial:
 def waves(angle: Expression, frequency: float, is_sine: bool) -> list[tuple[Monomial, float]]:
     """One wave in normal form, as weighted monomials: its frequency is positive, or it is gone."""
     # Rounding lets frequencies that differ by round-off share a term.
-    magnitude = round(abs(frequency), 13)
+    magnitude = round(abs(frequency), 15)
     if magnitude == 0:
         return [] if is_sine else [((), 1.0)]
     return [((Wave(angle, magnitude, is_sine),), -1.0 if is_sine and frequency < 0 else 1.0)]

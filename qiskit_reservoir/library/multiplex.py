@@ -8,7 +8,7 @@ from operator import or_
 from qiskit.circuit import Parameter, QuantumCircuit
 
 from ..circuits.composing import append_circuit
-from ..circuits.flatten import PROBE_LABEL, is_probe
+from ..circuits.kinds import PROBE_LABEL, is_probe
 from ..device.noise import Noise
 from ..features import Feature, Parity
 from ..reservoir import Reservoir, Specification, from_specification, specification_of

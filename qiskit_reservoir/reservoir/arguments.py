@@ -8,8 +8,9 @@ from qiskit.circuit import Parameter, QuantumCircuit
 
 from ..circuits.actions import Action, Measurement, count_writes, expand, walk
 from ..circuits.copies import detached_copy, with_probes_exposed
-from ..circuits.flatten import flatten, is_probe
+from ..circuits.flatten import flatten
 from ..circuits.inputs import as_real_array
+from ..circuits.kinds import is_probe
 from ..features import Expectation, Feature, Terms, parse_observables, parse_parities
 from .specification import Specification
 

@@ -1,5 +1,6 @@
 """The public `Reservoir`."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Real
@@ -17,7 +18,7 @@ from ..features import Basis, feature_names
 from .arguments import find_parameter, specify
 from .specification import Specification
 
-# Inputs this close outside their range are round-off, which Qiskit's binding would refuse.
+# Qiskit's binding refuses round-off beyond a domain's edge, so inputs this close to one snap to it.
 _ROUND_OFF = 1e-12
 
 
@@ -84,8 +85,8 @@ class Reservoir:
 
     @property
     def noise(self) -> Noise | DeviceNoise | None:
-        """The errors of the reservoir's instructions, as plain data."""
-        return self._specification.noise
+        """A copy of the reservoir's noise, as plain data."""
+        return copy.deepcopy(self._specification.noise)
 
     @property
     def physical_qubits(self) -> tuple[int, ...] | None:
@@ -133,6 +134,7 @@ class Reservoir:
 
         As in Aer, an error attaches to an instruction's label, or to its name if it has no label.
         It acts after a gate or reset and before a measurement, in the step and in ``initial``.
+        The gates inside a nested circuit get their errors; Qiskit's own gates are indivisible.
         Readout errors and errors on ``measure`` also act on the observables.
 
         Args:
@@ -140,23 +142,18 @@ class Reservoir:
                 for no noise.
 
         Raises:
-            ValueError: If the model touches nothing in the step.
+            ValueError: If the model touches nothing in the step, or only its readout although it
+                has gate errors, or if it has errors on couplers and none meets a gate there.
         """
         specification = self._specification
         if noise_model is None:
             return from_specification(replace(specification, noise=None))
-        from ..device.aer_noise import read_noise_model
+        from ..device.aer_noise import NoiseModelReader
 
         actions, observed = specification.step_instructions, specification.observed_qubits
-        noise = read_noise_model(noise_model, actions, observed)
-        if not noise.channels and not noise.confusions:
-            raise ValueError(
-                f"noise_model touches nothing in the step: it has errors for "
-                f"{noise_model.noise_instructions or 'no instruction'} on "
-                f"{noise_model.noise_qubits or 'any qubit'}, and the step has "
-                f"{sorted(specification.step.count_ops())} on {self.num_qubits} qubits."
-            )
-        noise |= read_noise_model(noise_model, flatten(specification.initial, "initial"), ())
+        reader = NoiseModelReader(noise_model)
+        reader.require_effect(actions, observed, "the step")
+        noise = reader.read([*actions, *flatten(specification.initial, "initial")], observed)
         return from_specification(replace(specification, noise=noise))
 
     def on_backend(
@@ -271,8 +268,9 @@ class Reservoir:
         sequences = specification.parse_inputs(inputs)
         if sequences.form != "single":
             raise ValueError("inputs must be one series, of shape (T,) or (T, channels).")
-        clipped = sequences.values.clip(*self.input_range.T)
-        values = np.where(abs(clipped - sequences.values) <= _ROUND_OFF, clipped, sequences.values)
+        values = sequences.values
+        for edge in (-1.0, 0.0, 1.0, *self.input_range.T):
+            values = np.where(abs(values - edge) <= _ROUND_OFF, edge, values)
         step, width = self.step, specification.step.num_clbits
         unrolled = QuantumCircuit(self.num_qubits)
         if width * len(values):
@@ -298,7 +296,7 @@ class Reservoir:
     def __repr__(self) -> str:
         return (
             f"<Reservoir: {self.num_qubits} qubits, {self.num_channels} channels, "
-            f"{self.num_features} features, {'noisy' if self.noise else 'noiseless'}"
+            f"{self.num_features} features, {'noisy' if self._specification.noise else 'noiseless'}"
             + (f", on {self.backend_name} {self.physical_qubits}>" if self.backend_name else ">")
         )
 

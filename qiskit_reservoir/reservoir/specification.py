@@ -1,17 +1,17 @@
 """Everything that defines a reservoir, and what follows from it."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, TypeVar
 
-from qiskit.circuit import Parameter, ParameterExpression, QuantumCircuit
+from qiskit.circuit import Parameter, QuantumCircuit
 
-from ..circuits.actions import Action, Branch, Evolution, Measurement, ProbeMark, expand, walk
-from ..circuits.expressions import to_expression
+from ..circuits.actions import Action, Evolution, expand
+from ..circuits.connectivity import independent_parts
+from ..circuits.expressions import angles_of
 from ..circuits.flatten import flatten
-from ..circuits.graphs import connected_groups
-from ..circuits.inputs import Domain, Sequences, as_sequences
+from ..circuits.inputs import Domain, Sequences, as_sequences, in_channel_order
 from ..device.device_noise import DeviceNoise
 from ..device.noise import Noise
 from ..device.placement import Placement
@@ -87,31 +87,15 @@ class Specification:
         return sorted({q for terms in observables for _, string in terms for q, _ in string})
 
     @cached_property
-    def links(self) -> list[tuple[int, ...]]:
-        """Sets of nodes that interact. Qubit ``q`` is node ``q``; the clbits come after them."""
-        singles = [(qubit,) for qubit in range(self.step.num_qubits)]
-        actions = self.initial_actions + self.step_actions
-        return singles + [tuple(self.nodes([action])) for action in actions]
-
-    @cached_property
     def components(self) -> tuple[tuple[int, ...], ...]:
         """The qubits of each part that never interacts with another."""
-        width = self.step.num_qubits
-        return tuple(tuple(n for n in group if n < width) for group in connected_groups(self.links))
-
-    def nodes(self, actions: Iterable[Action]) -> Iterator[int]:
-        """The nodes of `links` that ``actions`` affect or depend on."""
-        width = self.step.num_qubits
-        for action in walk(actions):
-            if isinstance(action, Branch):
-                yield from (width + clbit for clbit in action.clbits)
-            elif isinstance(action, Measurement):
-                yield from (*action.qubits, width + action.clbit)
-            elif not isinstance(action, ProbeMark):
-                yield from action.qubits
+        actions = self.initial_actions + self.step_actions
+        return tuple(
+            qubits for qubits, _ in independent_parts(range(self.step.num_qubits), actions)
+        )
 
     @cached_property
-    def angles(self) -> dict[ParameterExpression, Expression]:
+    def angles(self) -> dict[Evolution, Expression]:
         """Each input-dependent angle of the step, as a function of the channels."""
         unassigned = {*self.step.parameters}.difference(self.channels).union(
             self.initial.parameters
@@ -121,19 +105,17 @@ class Specification:
                 f"reservoir has parameters that are neither input channels nor assigned: "
                 f"{', '.join(sorted(p.name for p in unassigned))}. Use assign_parameters."
             )
-        channel_of = {parameter.name: index for index, parameter in enumerate(self.channels)}
-        times = dict.fromkeys(a.time for a in walk(self.step_actions) if isinstance(a, Evolution))
-        return {
-            t: to_expression(t, channel_of) for t in times if isinstance(t, ParameterExpression)
-        }
+        return angles_of(self.step_actions, self.channels)
 
     @cached_property
     def _domain(self) -> Domain:
-        return Domain([(angle, source) for source, angle in self.angles.items()])
+        return Domain({angle: action.time for action, angle in self.angles.items()})
 
     def parse_inputs(self, inputs: Any, argument: str = "inputs") -> Sequences:
         """``inputs`` as series that the step can take."""
         domain = self._domain
+        if len(self.channels) > 1:
+            inputs = in_channel_order(inputs, [channel.name for channel in self.channels])
         sequences = as_sequences(inputs, len(self.channels), argument)
         domain.check(sequences, argument)
         return sequences

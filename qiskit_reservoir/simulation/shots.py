@@ -75,7 +75,8 @@ class ObservableSampler:
         for marginal, draws, shuffles in zip(
             self._marginals, streams[::2], streams[1::2], strict=True
         ):
-            weights = walsh(means[:, marginal.columns]).clip(0)
+            # Round-off, which differs between kernels, must not change how many draws are used.
+            weights = walsh(means[:, marginal.columns]).round(12).clip(0)
             counts = draws.multinomial(self._shots, weights / weights.sum(axis=1, keepdims=True))
             estimates[:, marginal.columns] = walsh(counts) / self._shots
             if marginal.columns.start in self._shuffled:

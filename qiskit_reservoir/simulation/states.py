@@ -70,10 +70,7 @@ def with_initial_state(
         return replace(specification, initial=circuit, ideal_initial=True), None
     if isinstance(initial_state, str):
         return specification, _from_label(initial_state, width)
-    values = to_pauli(_density_matrix(initial_state, width)).real
-    return specification, _factorise(
-        PauliState(pauli_bits(range(width)), values[None]), specification.components
-    )
+    return specification, _factorise(_checked_array(initial_state, width), specification.components)
 
 
 def to_density_matrix(parts: Sequence[tuple[Component, PauliState]]) -> DensityMatrix:
@@ -103,7 +100,8 @@ def _from_label(label: str, width: int) -> ProductState:
     )
 
 
-def _density_matrix(state: Any, width: int) -> np.ndarray:
+def _checked_array(state: Any, width: int) -> np.ndarray:
+    """A normalised state vector or density matrix."""
     try:
         data = np.asarray(
             state.data if isinstance(state, Statevector | DensityMatrix) else state, dtype=complex
@@ -120,35 +118,49 @@ def _density_matrix(state: Any, width: int) -> np.ndarray:
         )
     if not np.isfinite(data).all():
         raise ValueError("initial_state must be finite.")
-    require_memory(80 * size**2, f"initial_state, as a density matrix of {width} qubits,")
-    matrix = np.outer(data, data.conj()) if data.ndim == 1 else data
-    trace = matrix.trace().real
+    trace = (np.vdot(data, data) if data.ndim == 1 else data.trace()).real
     # Single precision rounds a valid state by more than the tolerance.
     tolerance = 1e-5 if getattr(state, "dtype", None) in (np.float32, np.complex64) else _TOLERANCE
     if abs(trace - 1) > tolerance:
         raise ValueError(f"initial_state must be normalised, but its trace is {trace:.12g}.")
     if data.ndim == 2 and (
-        np.abs(matrix - matrix.conj().T).max() > tolerance
-        or np.linalg.eigvalsh(matrix)[0] < -tolerance
+        np.abs(data - data.conj().T).max() > tolerance or np.linalg.eigvalsh(data)[0] < -tolerance
     ):
         raise ValueError("initial_state must be Hermitian and positive semidefinite.")
-    return np.asarray(matrix / trace)
+    return np.asarray(data / trace ** (data.ndim / 2))
 
 
-def _factorise(state: PauliState, components: Sequence[tuple[int, ...]]) -> ProductState:
+def _factorise(data: np.ndarray, components: Sequence[tuple[int, ...]]) -> ProductState:
     """Split off each component that is uncorrelated with the rest."""
-    rest = tuple(qubit for qubits in components for qubit in qubits)
+    rest = tuple(range(len(data).bit_length() - 1))
     factors = []
     for qubits in components:
         others = tuple(qubit for qubit in rest if qubit not in qubits)
-        if not others:
-            break
-        table = state.over(pauli_bits(qubits) + pauli_bits(others)).reshape(-1, 4 ** len(qubits))
-        if np.abs(table - np.outer(table[:, 0], table[0])).max() <= _PRODUCT_TOLERANCE:
-            factors.append((qubits, PauliState(pauli_bits(qubits), table[:1].copy())))
-            rest, state = others, PauliState(pauli_bits(others), table[None, :, 0].copy())
-    factors.append((rest, state))
-    return ProductState(tuple((qubits, _without_zeros(s, qubits)) for qubits, s in factors))
+        if others and (split := _split(data, select(rest, qubits + others), 1 << len(qubits))):
+            factors.append((qubits, split[0]))
+            rest, data = others, split[1]
+    return ProductState(tuple((q, _pauli_state(d, q)) for q, d in (*factors, (rest, data))))
+
+
+def _split(data: np.ndarray, order: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray] | None:
+    """The states of the low ``size`` and of the high levels in ``order``, if they are a product."""
+    if data.ndim == 1:
+        table = data[order].reshape(-1, size)
+        low = table[np.abs(table).sum(axis=1).argmax()]
+        low = low / np.linalg.norm(low)
+        high = table @ low.conj()
+    else:
+        table = data[order[:, None], order]
+        blocks = table.reshape(-1, size, len(table) // size, size)
+        low, high = blocks.trace(axis1=0, axis2=2), blocks.trace(axis1=1, axis2=3)
+    is_product = np.abs(table.ravel() - np.kron(high, low).ravel()).max() <= _PRODUCT_TOLERANCE
+    return (low, high) if is_product else None
+
+
+def _pauli_state(data: np.ndarray, qubits: tuple[int, ...]) -> PauliState:
+    require_memory(80 * len(data) ** 2, f"initial_state, with {len(qubits)} correlated qubits,")
+    matrix = np.outer(data, data.conj()) if data.ndim == 1 else data
+    return _without_zeros(PauliState(pauli_bits(qubits), to_pauli(matrix).real[None]), qubits)
 
 
 def _without_zeros(state: PauliState, qubits: Sequence[int]) -> PauliState:

@@ -40,7 +40,8 @@ def plan(
     live = live_bits(instructions, end)
     peak = max(len(start), *map(len, live))
     require_memory(
-        2 * 8 * 2**peak, f"The state of {(peak + 1) // 2} qubits that interact in the step"
+        2 * 8 * 2**peak,
+        f"The joint state of the qubits that interact in the step (2^{peak} numbers)",
     )
     compact = _compact_cost(instructions, len(start), len(end), peak)
     if compact <= _CHEAP_ENOUGH:
