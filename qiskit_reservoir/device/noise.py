@@ -1,12 +1,13 @@
-"""A reservoir's noise, resolved for its own instructions."""
+"""Noise that attaches to instructions, as an Aer noise model's does."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
-from qiskit.circuit import Instruction
+from qiskit.circuit import Delay, Instruction
 
-from ..circuits.actions import NoiseSite
+from ..circuits.actions import Action, Applied, Error, Measurement, expand
+from ..circuits.kinds import is_measure, is_reset
 
 #: An instruction's `error_name` and its qubits.
 Site = tuple[str, tuple[int, ...]]
@@ -14,9 +15,22 @@ Site = tuple[str, tuple[int, ...]]
 
 def error_name(instruction: Instruction) -> str:
     """What tells this instruction's error from others on the same qubits."""
-    if instruction.name == "delay":
+    if isinstance(instruction, Delay):
         return f"delay[{instruction.duration} {instruction.unit}]"
-    return str(instruction.label or instruction.name)
+    return lookup_name(instruction)
+
+
+def lookup_name(instruction: Instruction) -> str:
+    """The name under which Aer looks for an instruction's error: a gate's label, if it has one."""
+    ignores_label = (
+        is_measure(instruction) or is_reset(instruction) or isinstance(instruction, Delay)
+    )
+    return str((not ignores_label and getattr(instruction, "label", None)) or instruction.name)
+
+
+def misread(parts: Iterable[Action], confusion: np.ndarray | None) -> list[Action]:
+    """``parts``, with this readout error on their measurement."""
+    return [replace(a, confusion=confusion) if isinstance(a, Measurement) else a for a in parts]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +47,21 @@ class Noise:
     channels: Mapping[Site, np.ndarray]
     confusions: Mapping[Site, np.ndarray]
 
-    def channel_at(self, site: NoiseSite) -> np.ndarray | None:
-        """The error at ``site``, if it has one."""
-        return self.channels.get((error_name(site.instruction), site.qubits))
+    def applied_to(self, actions: Iterable[Action]) -> list[Action]:
+        """The expanded ``actions``, with their errors."""
+        return expand(actions, self._dress)
+
+    def readout(self, qubit: int) -> tuple[np.ndarray | None, np.ndarray | None]:
+        """The channel before, and the confusion of, a final measurement of ``qubit``."""
+        return self.channels.get(("measure", (qubit,))), self.confusions.get(("measure", (qubit,)))
+
+    def _dress(self, applied: Applied, parts: list[Action]) -> list[Action]:
+        name, qubits = applied.instruction.name, applied.qubits
+        ptm = self.channels.get((error_name(applied.instruction), qubits))
+        errors: list[Action] = [] if ptm is None else [Error(qubits, ptm)]
+        if is_measure(applied.instruction):
+            return errors + misread(parts, self.confusions.get((name, qubits)))
+        return parts + errors
 
     def shifted(self, offset: int) -> "Noise":
         """The same noise on qubits whose indices are larger by ``offset``."""

@@ -1,18 +1,20 @@
 """Everything that defines a reservoir, and what follows from it."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, TypeVar
 
-from qiskit.circuit import Parameter, ParameterExpression, QuantumCircuit
+from qiskit.circuit import Parameter, QuantumCircuit
 
-from ..circuits.actions import Action, Branch, Evolution, Measurement, NoiseSite, ProbeMark, walk
-from ..circuits.expressions import to_expression
+from ..circuits.actions import Action, Evolution, expand
+from ..circuits.connectivity import independent_parts
+from ..circuits.expressions import angles_of
 from ..circuits.flatten import flatten
-from ..circuits.graphs import connected_groups
-from ..circuits.inputs import Domain, Sequences, as_sequences
+from ..circuits.inputs import Domain, Sequences, as_sequences, in_channel_order
+from ..device.device_noise import DeviceNoise
 from ..device.noise import Noise
+from ..device.placement import Placement
 from ..engine.polynomial import Expression
 from ..features import Basis, Expectation, Feature, group_into_bases
 
@@ -30,6 +32,7 @@ class Specification:
         input_range: The lowest and highest value of each channel.
         features: What each column means.
         noise: The errors of the instructions in ``step`` and ``initial``, and of readout.
+        placement: Set once ``step`` and ``initial`` are in a device's instructions.
         ideal_initial: Whether ``initial`` is spared that noise.
     """
 
@@ -38,7 +41,8 @@ class Specification:
     channels: tuple[Parameter, ...]
     input_range: tuple[tuple[float, float], ...]
     features: tuple[Feature, ...]
-    noise: Noise | None = None
+    noise: Noise | DeviceNoise | None = None
+    placement: Placement | None = None
     ideal_initial: bool = False
 
     def __getstate__(self) -> dict[str, Any]:
@@ -56,15 +60,20 @@ class Specification:
         return value
 
     @cached_property
-    def step_actions(self) -> tuple[Action, ...]:
-        """The step, flattened."""
+    def step_instructions(self) -> tuple[Action, ...]:
+        """The step, flattened, without noise."""
         return flatten(self.step, "step")
 
     @cached_property
-    def initial_actions(self) -> tuple[Action, ...]:
-        """The initial circuit, flattened."""
-        actions = flatten(self.initial, "initial")
-        return tuple(a for a in actions if not (self.ideal_initial and isinstance(a, NoiseSite)))
+    def step_actions(self) -> list[Action]:
+        """The step, expanded, with its noise."""
+        return (self.noise.applied_to if self.noise else expand)(self.step_instructions)
+
+    @cached_property
+    def initial_actions(self) -> list[Action]:
+        """The initial circuit, expanded, with its noise."""
+        noise = None if self.ideal_initial else self.noise
+        return (noise.applied_to if noise else expand)(flatten(self.initial, "initial"))
 
     @cached_property
     def bases(self) -> tuple[Basis, ...]:
@@ -78,34 +87,15 @@ class Specification:
         return sorted({q for terms in observables for _, string in terms for q, _ in string})
 
     @cached_property
-    def links(self) -> list[tuple[int, ...]]:
-        """Sets of nodes that interact. Qubit ``q`` is node ``q``; the clbits come after them."""
-        singles = [(qubit,) for qubit in range(self.step.num_qubits)]
-        actions = self.initial_actions + self.step_actions
-        return singles + [tuple(self.nodes([action])) for action in actions]
-
-    @cached_property
     def components(self) -> tuple[tuple[int, ...], ...]:
         """The qubits of each part that never interacts with another."""
-        width = self.step.num_qubits
-        return tuple(tuple(n for n in group if n < width) for group in connected_groups(self.links))
-
-    def nodes(self, actions: Iterable[Action]) -> Iterator[int]:
-        """The nodes of `links` that ``actions`` affect or depend on."""
-        width = self.step.num_qubits
-        for action in walk(actions):
-            if isinstance(action, Branch):
-                yield from (width + clbit for clbit in action.clbits)
-            elif isinstance(action, Measurement):
-                yield from (*action.qubits, width + action.clbit)
-            elif isinstance(action, NoiseSite):
-                if self.noise and self.noise.channel_at(action) is not None:
-                    yield from action.qubits
-            elif not isinstance(action, ProbeMark):
-                yield from action.qubits
+        actions = self.initial_actions + self.step_actions
+        return tuple(
+            qubits for qubits, _ in independent_parts(range(self.step.num_qubits), actions)
+        )
 
     @cached_property
-    def angles(self) -> dict[ParameterExpression, Expression]:
+    def angles(self) -> dict[Evolution, Expression]:
         """Each input-dependent angle of the step, as a function of the channels."""
         unassigned = {*self.step.parameters}.difference(self.channels).union(
             self.initial.parameters
@@ -115,19 +105,17 @@ class Specification:
                 f"reservoir has parameters that are neither input channels nor assigned: "
                 f"{', '.join(sorted(p.name for p in unassigned))}. Use assign_parameters."
             )
-        channel_of = {parameter.name: index for index, parameter in enumerate(self.channels)}
-        times = dict.fromkeys(a.time for a in walk(self.step_actions) if isinstance(a, Evolution))
-        return {
-            t: to_expression(t, channel_of) for t in times if isinstance(t, ParameterExpression)
-        }
+        return angles_of(self.step_actions, self.channels)
 
     @cached_property
     def _domain(self) -> Domain:
-        return Domain([(angle, source) for source, angle in self.angles.items()])
+        return Domain({angle: action.time for action, angle in self.angles.items()})
 
     def parse_inputs(self, inputs: Any, argument: str = "inputs") -> Sequences:
         """``inputs`` as series that the step can take."""
         domain = self._domain
+        if len(self.channels) > 1:
+            inputs = in_channel_order(inputs, [channel.name for channel in self.channels])
         sequences = as_sequences(inputs, len(self.channels), argument)
         domain.check(sequences, argument)
         return sequences
