@@ -6,13 +6,14 @@ With ``A(u) = sum(phi[k](u) * A[k])``, ``phi[0] = 1`` and ``E[phi[k] * phi[l]]``
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from math import prod
 
 import numpy as np
 from scipy.linalg.lapack import dgeqp3
 
 from ..engine.memory import require_memory
+from ..reservoir import Reservoir, specification_of
 from ..simulation.linear import AnyReservoir, LinearPart, parse_inputs
 from .distributions import InputDistribution, Marginal, Rule
 
@@ -91,6 +92,23 @@ def expand(
     Raises:
         TooManyTermsError: Beyond that, or beyond ``MAX_TERMS`` terms.
     """
+    build = partial(_expand, reservoir, parts, distribution, degree, max_doubles)
+    is_uniform = all(marginal.law is None for marginal in distribution.marginals)
+    is_small = all(len(part.channels) <= 1 and part.size <= 64 for part in parts)
+    if isinstance(reservoir, Reservoir) and is_uniform and is_small:
+        # Sweeps ask for the radius and the capacity of each reservoir, and this is half of either.
+        key = "expansion", *parts, distribution, degree
+        return list(specification_of(reservoir).memoized(key, build))
+    return build()
+
+
+def _expand(
+    reservoir: AnyReservoir,
+    parts: Sequence[LinearPart],
+    distribution: InputDistribution,
+    degree: int,
+    max_doubles: int,
+) -> list[Expansion]:
     rng = np.random.default_rng(0)
     typical = [marginal.rule(0).nodes for marginal in distribution.marginals]
     bases: dict[int, ChannelBasis] = {}

@@ -55,10 +55,8 @@ def against_the_loop():
     inputs = np.random.default_rng(0).uniform(-1, 1, LOOP_STEPS)
     loop = seconds(lambda: workload.numpy(inputs), 5) * SERIES_STEPS / LOOP_STEPS
     ours = seconds(lambda: exact_capacity(spins(workload)), 200)
-    compiled = spins(workload)
-    alone = seconds(lambda: exact_capacity(compiled), 200)
     print(
-        f"spins-2: {ours * 1e3:.2f} ms ({alone * 1e3:.2f} ms once compiled), {loop / ours:,.0f}x "
+        f"spins-2: {ours * 1e3:.2f} ms, {loop / ours:,.0f}x "
         f"faster than {SERIES_STEPS:,} NumPy steps ({loop:.1f} s, scaled); target 10,000x"
     )
     return loop / ours >= 10_000

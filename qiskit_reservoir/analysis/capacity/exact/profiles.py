@@ -184,6 +184,6 @@ def _factored(averages: list[_Average], limits: list[int], floor: float) -> list
 def _fewer_columns(factor: np.ndarray, floor: float) -> np.ndarray:
     """Columns with the same sum of outer products, but for directions below ``floor``."""
     if factor.shape[1] > len(factor):
-        factor = np.linalg.qr(factor.T, mode="r").T
+        factor = np.transpose(np.linalg.qr(factor.T, mode="r"))
     directions, lengths, _ = np.linalg.svd(factor, full_matrices=False)
     return (directions * lengths)[:, lengths**2 > floor]

@@ -1,6 +1,7 @@
 """Fixed points of the linear maps that advance a state's mean and covariance."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -40,8 +41,10 @@ def stationary_covariance(
         advance: A faster way to compute the sum.
     """
     if source.size > DIRECT_UNKNOWNS:
+        is_costly = not advance and source.size > _SINGLE_PRECISION_UNKNOWNS
+        rough = _by_terms(left, right, np.float32) if is_costly else None
         try:
-            return iterate(advance or _by_terms(left, right), source, tolerance, start)
+            return iterate(advance or _by_terms(left, right), source, tolerance, start, rough)
         except ArithmeticError:
             if source.size > _FALLBACK_UNKNOWNS:
                 raise
@@ -49,25 +52,29 @@ def stationary_covariance(
 
 
 def iterate(
-    advance: Map, source: np.ndarray, tolerance: float, start: np.ndarray | None = None
+    advance: Map,
+    source: np.ndarray,
+    tolerance: float,
+    start: np.ndarray | None = None,
+    rough: Map | None = None,
 ) -> np.ndarray:
     """A solution of ``x = advance(x) + source``, which need not be the only one.
 
-    Large problems get their corrections in single precision, for as long as those help. The
-    residual that decides is always computed in double precision.
+    Corrections come from ``rough``, a cheaper approximation, for as long as they help. The
+    residual that decides is always that of ``advance``.
     """
     from scipy.sparse.linalg import LinearOperator, gmres
 
     def subtract(x: np.ndarray) -> np.ndarray:
-        return x - advance(x.reshape(source.shape)).ravel()
+        image = (rough or advance)(x.reshape(source.shape)).ravel()
+        return np.subtract(x, image, out=image)
 
     size, scale = source.size, np.linalg.norm(source)
-    dtype: type = np.float32 if size > _SINGLE_PRECISION_UNKNOWNS else np.float64
     solution = np.zeros_like(source) if start is None else start.copy()
     residual = source if start is None else source + advance(solution) - solution
     previous = np.inf
     for _ in range(_MAX_CYCLES):
-        error = np.linalg.norm(residual)
+        error = float(np.linalg.norm(residual))
         # Round-off grows with the solution, which is large where forgetting is slow.
         round_off = 1e-15 * min(np.linalg.norm(solution), 1e8 * scale)
         if error <= (goal := max(tolerance * scale, round_off)):
@@ -75,18 +82,18 @@ def iterate(
         if not error < 0.7 * previous:
             if error < 30 * round_off:
                 return solution
-            if dtype is np.float64:
+            if not rough:
                 break
-            dtype = np.float64
+            rough = None
         previous = error
         correction, _ = gmres(
-            LinearOperator((size, size), subtract, dtype=dtype),
-            (residual.ravel() / error).astype(dtype),
-            rtol=max(0.5 * goal / error, 4e-6 if dtype is np.float32 else 1e-12),
+            LinearOperator((size, size), subtract, dtype=float),
+            residual.ravel() / error,
+            rtol=max(0.5 * goal / error, 1e-6 if rough else 1e-12),
             restart=min(200, _KRYLOV_NUMBERS // size),
             maxiter=1,
         )
-        solution += error * correction.reshape(source.shape).astype(float)
+        solution += error * correction.reshape(source.shape)
         residual = source + advance(solution) - solution
     raise ArithmeticError(
         "The stationary state did not converge: the reservoir forgets too slowly for its size. "
@@ -94,15 +101,12 @@ def iterate(
     )
 
 
-def _by_terms(left: np.ndarray, right: np.ndarray) -> Map:
-    terms = {
-        np.dtype(dtype): (np.ascontiguousarray(left, dtype), np.ascontiguousarray(right, dtype))
-        for dtype in (np.float32, np.float64)
-    }
+def _by_terms(left: np.ndarray, right: np.ndarray, dtype: type = float) -> Map:
+    left, right = left.astype(dtype, order="C"), right.astype(dtype, order="C")
 
     def advance(x: np.ndarray) -> np.ndarray:
-        total = np.zeros_like(x)
-        for a, b in zip(*terms[x.dtype], strict=True):
+        x, total = x.astype(dtype, copy=False), np.zeros(x.shape)
+        for a, b in zip(left, right, strict=True):
             total += a @ x @ b.T
         return total
 
@@ -111,22 +115,33 @@ def _by_terms(left: np.ndarray, right: np.ndarray) -> Map:
 
 def by_kernel(expansion: Expansion) -> Map:
     """Advance a part's own covariance gate by gate, which beats products of large matrices."""
+    from numba import get_num_threads
+
     part, inputs, size = expansion.part, expansion.inputs, expansion.part.size
     coupling = expansion.from_inputs.T @ expansion.from_inputs
-    blocks = [slice(start, start + 64) for start in range(0, size, 64)]
+    count, width = len(inputs), 16
+    # The half-finished products are kept in strips, so that each is transposed within the cache.
+    strips = np.empty((size // width, count, size, width))
+    whole = np.zeros((size, size))
+
+    def multiply_right(start: int) -> None:
+        rows = slice(start, start + width)
+        for k, row in enumerate(inputs):
+            images = part.run(whole[rows], row[None])[0]
+            strips[:, k, rows] = images.reshape(width, -1, width).swapaxes(0, 1)
+
+    def multiply_left(start: int) -> None:
+        mixed = (coupling @ strips[start // width].reshape(count, -1)).reshape(count, size, width)
+        whole[start : start + width] = sum(
+            part.run(strip.T, row[None])[0] for strip, row in zip(mixed, inputs, strict=True)
+        )
 
     def advance(x: np.ndarray) -> np.ndarray:
-        whole = np.zeros((size, size))
-        whole[1:, 1:] = x
-        halves = np.empty((len(inputs), size, size))
-        for block in blocks:
-            images = [part.run(whole[block], row[None])[0] for row in inputs]
-            halves[:, :, block] = np.tensordot(coupling, images, 1).swapaxes(1, 2)
-        for block in blocks:
-            whole[block] = sum(
-                part.run(half[block], row[None])[0]
-                for half, row in zip(halves, inputs, strict=True)
-            )
-        return whole[1:, 1:].T.astype(x.dtype, order="C")
+        whole[0], whole[1:, 0], whole[1:, 1:] = 0, 0, x
+        with ThreadPoolExecutor(get_num_threads()) as pool:
+            for stage in (multiply_right, multiply_left):
+                list(pool.map(stage, range(0, size, width)))
+        # This is the transpose, which is as good: a part's own covariance is symmetric.
+        return whole[1:, 1:].copy()
 
     return advance

@@ -89,13 +89,13 @@ def stationary_moments(
     parts = [centre(e, model.weights[:, e.part.columns], inputs) for e in expansions]
 
     states: dict[tuple[int, int], np.ndarray] = {}
-    signal, spreads = _covariance(parts, varying, 1e-10, states)
+    signal, spreads = _covariance(parts, varying, 2e-6, states)
     if states:
-        # Nearly dependent features magnify an iteration's error.
-        smallest = _resolved(signal[:count, :count], spreads[:count])[0]
-        if len(smallest) < count or smallest[0] < 1e-3:
-            tolerance = 1e-7 * smallest[0] if len(smallest) == count else 0
-            signal, spreads = _covariance(parts, varying, tolerance, states)
+        # Nearly dependent features magnify an iteration's error, so the rough answer sets the goal.
+        variances = _resolved(signal[:count, :count], spreads[:count])[0]
+        is_resolved = len(variances) == count and variances[0] > 1e-5
+        tolerance = 1e-7 * variances[0] if is_resolved else 0
+        signal, spreads = _covariance(parts, varying, tolerance, states)
 
     noise = np.zeros((count, count))
     if shot_noise:
