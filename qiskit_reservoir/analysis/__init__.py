@@ -1,5 +1,6 @@
 """What a reservoir's step does to states, without simulating a series."""
 
+from qiskit_reservoir.analysis.capacity.estimate import estimate_capacity
 from qiskit_reservoir.analysis.capacity.exact import (
     Eigentasks,
     ShotCurve,
@@ -7,6 +8,7 @@ from qiskit_reservoir.analysis.capacity.exact import (
     eigentasks,
     exact_capacity,
 )
+from qiskit_reservoir.analysis.capacity.result import Capacity
 from qiskit_reservoir.analysis.echo import (
     EchoState,
     Indicators,
@@ -19,6 +21,7 @@ from qiskit_reservoir.analysis.extraction import extract_ptm
 from qiskit_reservoir.analysis.ptm import TransferMatrix, step_ptm
 
 __all__ = [
+    "Capacity",
     "EchoState",
     "Eigentasks",
     "Indicators",
@@ -30,6 +33,7 @@ __all__ = [
     "echo_indicators",
     "echo_state",
     "eigentasks",
+    "estimate_capacity",
     "exact_capacity",
     "extract_ptm",
     "step_ptm",
