@@ -1,7 +1,7 @@
 """Plots of a Pauli transfer matrix and of its spectrum."""
 
 from itertools import product
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -44,7 +44,7 @@ def plot_ptm(matrix: ArrayLike, *, ax: "Axes | None" = None) -> "Axes":
         ax.axhline(0.5, **GUIDE)
         ax.axvline(0.5, **GUIDE)
     ticks = range(0, size, max(1, size // _MOST_TICKS))
-    style = {"fontfamily": "monospace", "fontsize": "small"}
+    style: dict[str, Any] = {"fontfamily": "monospace", "fontsize": "small"}
     ax.set_xticks(ticks, [names[k] for k in ticks], rotation=90 if size > 4 else 0, **style)
     ax.set_yticks(ticks, [names[k] for k in ticks], **style)
     ax.set(xlabel="Before the step (first column: influx $b$)", ylabel="After the step")

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from qiskit_reservoir import simulate
+from qiskit_reservoir.analysis import echo_state, estimate_capacity, exact_capacity
 from qiskit_reservoir.library import multiplicative_reservoir
 from qiskit_reservoir.simulation import step_matrix
 from qiskit_reservoir.simulation.linear import as_linear_model, input_range, parse_inputs
@@ -37,6 +38,45 @@ def test_each_series_starts_afresh_in_whatever_form_it_is_given():
     assert_allclose(short, expected[0][:2])
     assert_allclose(long, expected[1])
     assert_allclose(simulate(reservoir, [1, -1]), [[0.5], [0.05]])
+
+
+def capacities(a, degrees):
+    q = a**2 / 3
+    return (1 - q) * q ** np.arange(degrees)
+
+
+@pytest.mark.parametrize("a", [1e-3, 0.3, 0.9, -1.2, 1.73])
+@pytest.mark.parametrize("b", [0.5, -1e6, 1e-6])
+def test_the_exact_capacity_of_each_degree_has_its_closed_form(a, b):
+    capacity = exact_capacity(multiplicative_reservoir(a, b), max_degree=5)
+    assert_allclose(list(capacity.by_degree.values()), capacities(a, 5), atol=1e-10)
+    assert capacity.by_delay[0] == pytest.approx(1 - a**2 / 3)
+
+
+@pytest.mark.parametrize("a", [0.5, -0.9])
+def test_the_estimated_capacity_of_each_degree_has_its_closed_form(a):
+    inputs = uniform(100_000)
+    states = simulate(multiplicative_reservoir(a, 0.5), inputs)
+    capacity = estimate_capacity(inputs, states, max_degree=3, max_delay=4, washout=50, seed=0)
+    # The sampling error of a share of variance is below 1 / sqrt(rows) = 0.003.
+    assert_allclose(list(capacity.by_degree.values()), capacities(a, 3), atol=0.008)
+
+
+@pytest.mark.parametrize("a", [1.74, -3])
+def test_an_infinite_variance_has_no_capacity(a):
+    with pytest.raises(ValueError, match="stationary"):
+        exact_capacity(multiplicative_reservoir(a))
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "holds"), [(0.9, 1, True), (-1.7, 1, True), (1.75, 1, False), (0.9, 0, False)]
+)
+def test_the_verdict_and_the_rates_have_their_closed_forms(a, b, holds):
+    verdict = echo_state(multiplicative_reservoir(a, b), seed=0)
+    assert verdict.holds is holds
+    assert verdict.mean_square_radius == pytest.approx(a**2 / 3)
+    assert verdict.lyapunov_exponent == pytest.approx(np.log(abs(a)) - 1, abs=1e-6)
+    assert verdict.joint_radius_bounds == pytest.approx((abs(a), abs(a)))
 
 
 def test_overflow_is_an_error_that_names_the_place():
