@@ -92,6 +92,7 @@ def expand(
     Raises:
         TooManyTermsError: Beyond that, or beyond ``MAX_TERMS`` terms.
     """
+    degree = max(degree, 1)
     build = partial(_expand, reservoir, parts, distribution, degree, max_doubles)
     is_uniform = all(marginal.law is None for marginal in distribution.marginals)
     is_small = all(len(part.channels) <= 1 and part.size <= 64 for part in parts)

@@ -11,7 +11,7 @@ from scipy import stats
 
 from qiskit_reservoir import Reservoir, simulate
 from qiskit_reservoir.analysis import capacity_against_shots, eigentasks, exact_capacity
-from qiskit_reservoir.analysis.capacity.exact import profiles, stationary
+from qiskit_reservoir.analysis.capacity.exact import profiles, solver, stationary
 from qiskit_reservoir.library import (
     hamiltonian_reservoir,
     multiplex,
@@ -145,6 +145,21 @@ def test_a_leaky_memory_is_summed_to_its_end(gamma):
     decay = (1 - gamma) ** 2
     assert_allclose(result.by_delay, (1 - decay) * decay ** np.arange(len(result.by_delay)), 1e-6)
     assert result.by_degree == pytest.approx({1: 1, 2: 0}, abs=1e-8)
+
+
+def test_slow_forgetting_of_three_qubits_is_the_same_by_iteration_and_elimination(monkeypatch):
+    # Without a reset, 63 numbers are carried.
+    step = QuantumCircuit(3)
+    step.rx(0.02 * Parameter("u"), 0)
+    step.ry(0.3, range(3))
+    step.rzz(0.7, [0, 1], [1, 2])
+    for qubit in range(3):
+        step.append(damping(1e-3), [qubit])
+    monkeypatch.setattr(solver, "_FALLBACK_UNKNOWNS", 0)
+    iterated = exact_capacity(Reservoir(step))
+    monkeypatch.setattr(solver, "DIRECT_UNKNOWNS", 4096)
+    assert_allclose(iterated.by_delay, exact_capacity(Reservoir(step)).by_delay, atol=1e-8)
+    assert iterated.max_delay[0] > 1000
 
 
 def test_all_degrees_add_up_to_the_rank():

@@ -7,30 +7,17 @@ import numpy as np
 from ....simulation.linear import LinearPart
 from ...distributions import InputDistribution
 from ...moments import Expansion, second_moment
-from .solver import DIRECT_UNKNOWNS, eliminate, iterate
+from .solver import DIRECT_UNKNOWNS, eliminate, stationary_mean
 
 # A memory this long cannot be told from an endless one in double precision.
 _LONGEST_MEMORY = 1e10
 _PROBE_CYCLES = 3e9
 _PROBE_STEPS = 2**22
+_ADVICE = "echo_state says more."
 
 
 class NoStationaryStateError(ValueError):
     """The features have no stationary distribution that is the same for every initial state."""
-
-    def __init__(self, part: LinearPart, detail: str = "") -> None:
-        cause = (
-            f"features on qubits {list(part.qubits)} do not forget the initial state{detail}"
-            if part.qubits
-            else "the variance of its state grows without end"
-        )
-        super().__init__(
-            f"reservoir has no stationary state, and so no capacity: {cause}. "
-            "echo_state gives the reason."
-        )
-
-    def __reduce__(self) -> tuple[type, tuple[str, ...]]:
-        return ValueError, self.args
 
 
 @dataclass(frozen=True)
@@ -74,13 +61,20 @@ def centre(
     readers = reads[:, :, 1:]
     if (part.size - 1) ** 2 > DIRECT_UNKNOWNS:
         _require_fading_reads(part, weights, distribution)
-        mean = iterate(steps[0].copy().__matmul__, influx[0], 1e-15)
+        mean = stationary_mean(steps[0], influx[0])
     else:
         if not _contracts(steps):
             seen = _visible_subspace(steps, readers)
             steps, influx, readers = seen @ steps @ seen.T, influx @ seen.T, readers @ seen.T
             if not _contracts(steps):
-                raise NoStationaryStateError(part)
+                cause = (
+                    f"features on qubits {list(part.qubits)} do not forget the initial state"
+                    if part.qubits
+                    else "the variance of its state grows without end"
+                )
+                raise NoStationaryStateError(
+                    f"reservoir has no stationary state, and so no capacity: {cause}. {_ADVICE}"
+                )
         mean = eliminate(steps[0], influx[0])
     drives, direct = influx + steps @ mean, reads[:, :, 0] + readers @ mean
     means = direct[0].copy()
@@ -113,19 +107,27 @@ def _require_fading_reads(
 ) -> None:
     """Follow a random difference of two states until the features no longer show it.
 
-    A channel never increases the trace distance, so this implies decay in mean square.
+    A channel never increases the trace distance, so this implies decay in mean square. The run
+    goes past its budget only while the difference keeps halving.
     """
     rng = np.random.default_rng(0)
     difference = rng.standard_normal((1, part.size))
     difference[0, 0] = 0
     cycles = part.dynamics.steady.cost + weights.size / 4
     limit = min(max(_PROBE_CYCLES / cycles, 8192), _PROBE_STEPS)
-    done = 0
+    done, earlier = 0, np.inf
     while done < limit:
         count = min(max(done, 128), 4096)
         difference, reads = part.run(difference, distribution.sample(rng, count))
         done += count
-        is_hidden = count == 4096 and np.abs(reads[0] @ weights.T).max() < 1e-9
-        if is_hidden or np.abs(difference).max() < 1e-9:
+        length = float(np.linalg.norm(difference))
+        if length < 1e-6 or (count == 4096 and np.abs(reads[0] @ weights.T).max() < 1e-9):
             return
-    raise NoStationaryStateError(part, f" within {done:,} steps")
+        if done <= limit / 2:
+            earlier = length
+        elif done >= limit and length < earlier / 2:
+            limit, earlier = 2 * done, length
+    raise NoStationaryStateError(
+        f"reservoir has no stationary state, or forgets too slowly to tell: features on qubits "
+        f"{list(part.qubits)} still show the initial state after {done:,} steps. {_ADVICE}"
+    )

@@ -15,6 +15,7 @@ _FALLBACK_UNKNOWNS = 4096
 _SINGLE_PRECISION_UNKNOWNS = 2**15
 _KRYLOV_NUMBERS = 2**28
 _MAX_CYCLES = 40
+_MAX_SQUARINGS = 24
 
 
 def eliminate(matrix: np.ndarray, source: np.ndarray) -> np.ndarray:
@@ -41,10 +42,13 @@ def stationary_covariance(
         advance: A faster way to compute the sum.
     """
     if source.size > DIRECT_UNKNOWNS:
-        is_costly = not advance and source.size > _SINGLE_PRECISION_UNKNOWNS
-        rough = _by_terms(left, right, np.float32) if is_costly else None
         try:
-            return iterate(advance or _by_terms(left, right), source, tolerance, start, rough)
+            if advance:
+                return iterate(advance, source, tolerance, start)
+            inverse = _slow_modes(left[0], right[0])
+            is_costly = not inverse and source.size > _SINGLE_PRECISION_UNKNOWNS
+            rough = _by_terms(left, right, np.float32) if is_costly else None
+            return iterate(_by_terms(left, right), source, tolerance, start, rough, inverse)
         except ArithmeticError:
             if source.size > _FALLBACK_UNKNOWNS:
                 raise
@@ -57,17 +61,22 @@ def iterate(
     tolerance: float,
     start: np.ndarray | None = None,
     rough: Map | None = None,
+    inverse: Map | None = None,
 ) -> np.ndarray:
     """A solution of ``x = advance(x) + source``, which need not be the only one.
 
     Corrections come from ``rough``, a cheaper approximation, for as long as they help. The
-    residual that decides is always that of ``advance``.
+    residual that decides is always that of ``advance``. ``inverse`` roughly solves the problem for
+    any source, which saves iterations.
     """
     from scipy.sparse.linalg import LinearOperator, gmres
 
+    precondition: Map = inverse or np.asarray
+
     def subtract(x: np.ndarray) -> np.ndarray:
-        image = (rough or advance)(x.reshape(source.shape)).ravel()
-        return np.subtract(x, image, out=image)
+        x = precondition(x.reshape(source.shape))
+        image = (rough or advance)(x)
+        return np.subtract(x, image, out=image).ravel()
 
     size, scale = source.size, np.linalg.norm(source)
     solution = np.zeros_like(source) if start is None else start.copy()
@@ -93,12 +102,37 @@ def iterate(
             restart=min(200, _KRYLOV_NUMBERS // size),
             maxiter=1,
         )
-        solution += error * correction.reshape(source.shape)
+        solution += error * precondition(correction.reshape(source.shape))
         residual = source + advance(solution) - solution
     raise ArithmeticError(
         "The stationary state did not converge: the reservoir forgets too slowly for its size. "
         "Use estimate_capacity on a simulated series."
     )
+
+
+def stationary_mean(step: np.ndarray, influx: np.ndarray) -> np.ndarray:
+    """A solution of ``x = step @ x + influx`` for a large step, which may have others."""
+    try:
+        return iterate(step.copy().__matmul__, influx, 1e-15)
+    except ArithmeticError:
+        return np.linalg.lstsq(np.eye(len(step)) - step, influx, rcond=1e-12)[0]
+
+
+def _slow_modes(left: np.ndarray, right: np.ndarray) -> Map | None:
+    """The map ``X -> sum(left**k @ X @ right.T**k)``, if that sum is long but has an end."""
+    powers = [(left, right)]
+    while np.linalg.norm(left) * np.linalg.norm(right) > 0.1:
+        if len(powers) > _MAX_SQUARINGS:
+            return None
+        left, right = left @ left, right @ right
+        powers.append((left, right))
+
+    def inverse(x: np.ndarray) -> np.ndarray:
+        for a, b in powers[:-1]:
+            x = x + a @ x @ b.T
+        return x
+
+    return inverse if len(powers) > 9 else None
 
 
 def _by_terms(left: np.ndarray, right: np.ndarray, dtype: type = float) -> Map:
