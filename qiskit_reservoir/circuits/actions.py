@@ -52,8 +52,8 @@ class Measurement:
 
 
 @dataclass(frozen=True, eq=False)
-class Error:
-    """Noise, as a Pauli transfer matrix in Qiskit's order."""
+class Transfer:
+    """A constant channel, such as noise, as a Pauli transfer matrix in Qiskit's order."""
 
     qubits: Qubits
     ptm: np.ndarray
@@ -84,7 +84,15 @@ class Branch:
 
 
 Action = (
-    Unitary | Evolution | KrausMap | ResetQubit | Measurement | Error | ProbeMark | Branch | Applied
+    Unitary
+    | Evolution
+    | KrausMap
+    | ResetQubit
+    | Measurement
+    | Transfer
+    | ProbeMark
+    | Branch
+    | Applied
 )
 
 

@@ -10,12 +10,12 @@ from ..circuits.actions import (
     Action,
     Applied,
     Branch,
-    Error,
     Evolution,
     KrausMap,
     Measurement,
     ProbeMark,
     ResetQubit,
+    Transfer,
     Unitary,
 )
 from ..engine.blocks import MAX_LOCAL_WIRES, classical_block, conditioned, constant_block
@@ -61,20 +61,20 @@ class Lowering:
             self.channels.append(channel if flag is None else conditioned(channel, flag))
 
     def _channel(
-        self, action: Unitary | Evolution | KrausMap | ResetQubit | Measurement | Error
+        self, action: Unitary | Evolution | KrausMap | ResetQubit | Measurement | Transfer
     ) -> Channel:
         wires = self._wires(action.qubits)
         require_memory(96 * 4 ** len(wires), f"The matrix of a {len(wires)}-qubit gate")
         match action:
             case Unitary(_, gate):
-                return Gate(wires, _matrix(gate))
+                return Gate(wires, gate_matrix(gate))
             case Evolution(_, _, float()):
                 return Gate(wires, self._evolve(action))
             case Evolution(_, hamiltonian):
                 return _rotation(wires, _hermitian_matrix(hamiltonian), self._angles[action])
             case KrausMap(_, operators):
                 return Kraus(wires, operators)
-            case Error(_, ptm):
+            case Transfer(_, ptm):
                 return transfer_block(wires, ptm)
             case ResetQubit():
                 return Reset(wires)
@@ -150,7 +150,8 @@ def _rotation(wires: tuple[int, ...], generator: np.ndarray, angle: Expression) 
     return Rotation(wires, generator, angle)
 
 
-def _matrix(gate: Any) -> np.ndarray:
+def gate_matrix(gate: Any) -> np.ndarray:
+    """The unitary of a constant gate."""
     matrix = np.asarray(gate.to_matrix() if hasattr(gate, "__array__") else Operator(gate).data)
     # One vector exposes almost any matrix that is not unitary, at a fraction of the cost.
     if gate.name == "unitary":

@@ -1,7 +1,7 @@
 """A device's calibrated noise, which depends on when each instruction runs."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral, Real
@@ -12,7 +12,7 @@ from qiskit.circuit import Gate, Instruction
 from qiskit.circuit.library import RZZGate
 from qiskit.utils import apply_prefix
 
-from ..circuits.actions import Action, Applied, Branch, Error, Qubits, Unitary, expand
+from ..circuits.actions import Action, Applied, Branch, Qubits, Transfer, Unitary, expand
 from ..circuits.kinds import is_measure, is_reset
 from . import channels
 from .calibration import Calibration, coupler_errors
@@ -89,13 +89,23 @@ class DeviceNoise:
         """The seconds that a flattened circuit takes."""
         return schedule(_applied(instructions), self._duration)[1]
 
-    def applied_to(self, instructions: Iterable[Action]) -> list[Action]:
-        """A flattened circuit in the device's instructions, expanded, with its errors."""
+    def applied_to(
+        self, instructions: Iterable[Action], qubits: Collection[int] | None = None
+    ) -> list[Action]:
+        """A flattened circuit in the device's instructions, expanded, with its errors.
+
+        Args:
+            instructions: The circuit.
+            qubits: The qubits that take part, idle ones too; by default all.
+        """
         if not self.scale:
             return expand(instructions)
-        return self._timed(
-            _applied(instructions), range(len(self.calibration.lifetimes)), 0.0, self.crosstalk
-        )
+        if qubits is None:
+            qubits = range(len(self.calibration.lifetimes))
+        crosstalk = {
+            pair: f for pair, f in self.crosstalk.items() if all(q in qubits for q in pair)
+        }
+        return self._timed(_applied(instructions), qubits, 0.0, crosstalk)
 
     def readout(self, qubit: int) -> tuple[None, np.ndarray | None]:
         """The channel before, and the confusion of, a final measurement of ``qubit``."""
@@ -124,7 +134,7 @@ class DeviceNoise:
                     )
                     coupled_since[pair] = now
             if self.extra and (waited := now - idle_since[qubit]) > _INSTANT:
-                result.append(Error((qubit,), self._relaxation(round(waited, 15), (qubit,))))
+                result.append(Transfer((qubit,), self._relaxation(round(waited, 15), (qubit,))))
             idle_since[qubit] = now
 
         # Crosstalk links qubits that no instruction does, so it needs the order in time.
@@ -151,7 +161,7 @@ class DeviceNoise:
             return [Branch(branch.clbits, branch.truth, *timed)]
         parts = expand(applied.parts)
         if name == "delay":
-            return [Error(qubits, self._relaxation(round(duration, 15), qubits))]
+            return [Transfer(qubits, self._relaxation(round(duration, 15), qubits))]
         if name == "barrier" or not qubits:
             return parts
         if is_measure(applied.instruction):
@@ -159,7 +169,7 @@ class DeviceNoise:
         if (name, qubits) not in self._errors:
             self._errors[name, qubits] = self._error(applied.instruction, qubits)
         ptm = self._errors[name, qubits]
-        return parts if ptm is None else [*parts, Error(qubits, ptm)]
+        return parts if ptm is None else [*parts, Transfer(qubits, ptm)]
 
     @cached_property
     def _errors(self) -> dict[tuple[str, Qubits], np.ndarray | None]:

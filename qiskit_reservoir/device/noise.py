@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from qiskit.circuit import Delay, Instruction
 
-from ..circuits.actions import Action, Applied, Error, Measurement, expand
+from ..circuits.actions import Action, Applied, Measurement, Transfer, expand
 from ..circuits.kinds import is_measure, is_reset
 
 #: An instruction's `error_name` and its qubits.
@@ -58,7 +58,7 @@ class Noise:
     def _dress(self, applied: Applied, parts: list[Action]) -> list[Action]:
         name, qubits = applied.instruction.name, applied.qubits
         ptm = self.channels.get((error_name(applied.instruction), qubits))
-        errors: list[Action] = [] if ptm is None else [Error(qubits, ptm)]
+        errors: list[Action] = [] if ptm is None else [Transfer(qubits, ptm)]
         if is_measure(applied.instruction):
             return errors + misread(parts, self.confusions.get((name, qubits)))
         return parts + errors

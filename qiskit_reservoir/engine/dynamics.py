@@ -15,6 +15,9 @@ from .planning.planner import plan
 from .polynomial import CONSTANT
 from .program import Block, Channel, Collapse, Gate, Kraus, Operation, Read, Reset
 
+#: The state of no wires.
+NOTHING = PauliState((), np.ones((1, 1)))
+
 _NO_INPUT = np.zeros((1, 0))
 _ONE_STEP = np.array([[0, 1, 0]])
 
@@ -120,16 +123,21 @@ class Dynamics:
         return states
 
 
+def from_zero(operations: Sequence[Operation], num_qubits: int, bits: Bits) -> Kernel:
+    """A kernel that runs ``operations`` once on ``|0...0>``: from `NOTHING` to ``bits``."""
+    resets = [Reset((wire,)) for wire in range(num_qubits)]
+    cut, coherent = drop_zeros(lower([*resets, *operations], num_qubits, long_run=False), ())
+    return _plan_cut(cut, (), [bit for bit in bits if bit in coherent or not bit & 1])
+
+
 def prepare(preparation: Sequence[Channel], num_qubits: int, bits: Bits) -> PauliState:
     """The ``bits`` of the state that constant channels make from ``|0...0>``."""
     if not preparation:
         populations = tuple(bit for bit in bits if not bit & 1)
         require_memory(8 << len(populations), f"The state of {num_qubits} qubits")
         return PauliState(populations, np.ones((1, 1 << len(populations))))
-    resets = [Reset((wire,)) for wire in range(num_qubits)]
-    cut, coherent = drop_zeros(lower([*resets, *preparation], num_qubits, long_run=False), ())
-    kernel = _plan_cut(cut, (), [bit for bit in bits if bit in coherent or not bit & 1])
-    states = kernel.load(PauliState((), np.ones((1, 1))))
+    kernel = from_zero(preparation, num_qubits, bits)
+    states = kernel.load(NOTHING)
     kernel.run(states, _NO_INPUT, _ONE_STEP, np.empty((1, 0)))
     return kernel.unload(states)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeGuard, TypeVar
 
 from ..blocks import MAX_LOCAL_WIRES, as_block, compose
 from ..pauli import Wires
@@ -160,20 +160,27 @@ def _lower_alone(op: Operation, fresh: set[int]) -> Sequence[Instruction]:
 
 
 def _absorb_constants(instructions: Sequence[Instruction]) -> list[Instruction]:
-    """Fold each constant block into a block before it that covers it; that is never a loss."""
-    result: list[Instruction] = []
+    """Fold each constant block into a neighbouring block that covers it; that is never a loss."""
+    result: list[Instruction | None] = []
     latest: dict[int, int] = {}
     for op in instructions:
-        position = max((latest.get(wire, -1) for wire in op.wires), default=-1)
-        host = result[position] if position >= 0 else None
-        if (
-            isinstance(op, Block)
-            and isinstance(host, Block)
-            and op.matrix.monomials == CONSTANT
-            and set(op.inputs).issubset(host.outputs)
-        ):
-            result[position] = compose(host, op)
-        else:
-            latest.update(dict.fromkeys(op.wires, len(result)))
-            result.append(op)
-    return result
+        earlier = {latest[wire] for wire in op.wires if wire in latest}
+        if isinstance(op, Block):
+            if len(earlier) == 1 and _covers(host := result[min(earlier)], op):
+                result[min(earlier)] = compose(host, op)
+                continue
+            for position in earlier:
+                guest = result[position]
+                if isinstance(guest, Block) and len(guest.wires) == 1 and _covers(op, guest):
+                    op, result[position] = compose(guest, op), None
+        latest.update(dict.fromkeys(op.wires, len(result)))
+        result.append(op)
+    return [op for op in result if op is not None]
+
+
+def _covers(host: Instruction | None, guest: Block) -> TypeGuard[Block]:
+    return (
+        isinstance(host, Block)
+        and guest.matrix.monomials == CONSTANT
+        and set(guest.inputs).issubset(host.inputs)
+    )

@@ -1,0 +1,5 @@
+"""V2 primitives: a sampler on the engine."""
+
+from .sampler import ReservoirSampler
+
+__all__ = ["ReservoirSampler"]

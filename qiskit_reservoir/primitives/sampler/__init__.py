@@ -1,0 +1,5 @@
+"""Sample ordinary circuits on the engine."""
+
+from .sampler import ReservoirSampler
+
+__all__ = ["ReservoirSampler"]
