@@ -126,7 +126,7 @@ def split(model: LinearModel, scales: np.ndarray) -> tuple[Component, ...]:
     components = []
     for index, part in enumerate(model.parts):
         weights = model.weights[:, part.columns]
-        (features,) = weights.any(axis=1).nonzero()
+        features = np.flatnonzero(weights.any(axis=1))
         preparation = model.program.components[index].preparation if part.qubits else ()
         components.append(
             Component(part, features, weights[features], scales[features], preparation)

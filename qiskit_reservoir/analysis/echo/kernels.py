@@ -72,3 +72,34 @@ def log_spreads(values: np.ndarray, logs: np.ndarray, window: int, floor: float)
         if norm > 0:
             result[t] = top + 0.5 * math.log(norm)
     return result
+
+
+@kernel
+def cubic_radii(matrices: np.ndarray) -> np.ndarray:
+    """The spectral radii of 3 x 3 matrices, by Cardano's formula.
+
+    They are NaN where eigenvalues lie so close together that the formula would lose digits.
+    """
+    radii = np.full(len(matrices), np.nan)
+    for index in range(len(matrices)):
+        m = matrices[index]
+        centre = (m[0, 0] + m[1, 1] + m[2, 2]) / 3
+        a, b, c = m[0, 0] - centre, m[0, 1], m[0, 2]
+        d, e, f = m[1, 0], m[1, 1] - centre, m[1, 2]
+        g, h, i = m[2, 0], m[2, 1], m[2, 2] - centre
+        square = a * a + b * b + c * c + d * d + e * e + f * f + g * g + h * h + i * i
+        # The eigenvalues less their centre solve x**3 + 3 p x = 2 q.
+        p = (a * e + a * i + e * i - b * d - c * g - f * h) / 3
+        q = (a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)) / 2
+        discriminant = q * q + p**3
+        if not abs(discriminant) > 1e-7 * square**3:
+            continue
+        if discriminant > 0:
+            first = np.cbrt(q + math.copysign(math.sqrt(discriminant), q))
+            real, imaginary = first - p / first, (first + p / first) * math.sqrt(0.75)
+            radii[index] = max(abs(centre + real), math.hypot(centre - real / 2, imaginary))
+        else:
+            angle, reach = math.atan2(math.sqrt(-discriminant), q) / 3, 2 * math.sqrt(-p)
+            lowest = centre + reach * math.cos(angle + 2 * math.pi / 3)
+            radii[index] = max(centre + reach * math.cos(angle), -lowest)
+    return radii

@@ -89,7 +89,9 @@ class _Probe:
     @property
     def decided(self) -> bool:
         """Whether further steps would add nothing that the verdict needs."""
-        return self.vanished or (self.steps >= 32 and None not in self.forgets)
+        # An unread part of the state is followed only while that is cheap.
+        enough = self.lasts or self.steps >= self._component.affordable_steps(1e9, 32, 10**4)
+        return self.vanished or (enough and None not in self.forgets)
 
     def advance(self, inputs: np.ndarray) -> None:
         """Take one block of steps."""

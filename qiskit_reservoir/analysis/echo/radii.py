@@ -24,7 +24,14 @@ _SAMPLES = 4096
 
 def spectral_radii(matrices: np.ndarray) -> np.ndarray:
     """The spectral radius of each matrix in a stack."""
-    radii = np.abs(np.linalg.eigvals(matrices)).max(axis=-1, initial=0)
+    if matrices.shape[-1] == 3:
+        from .kernels import cubic_radii
+
+        radii = cubic_radii(np.ascontiguousarray(matrices))
+    else:
+        radii = np.full(len(matrices), np.nan)
+    if (missing := np.isnan(radii)).any():
+        radii[missing] = np.abs(np.linalg.eigvals(matrices[missing])).max(axis=-1, initial=0)
     # Round-off of 1e-16 gives a matrix with M**k = 0 eigenvalues of 1e-16 ** (1 / k).
     (suspects,) = np.nonzero((radii < 0.05) & (radii > 0) & (matrices.shape[-1] > 1))
     if len(suspects):

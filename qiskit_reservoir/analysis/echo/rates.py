@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..moments import TooManyTermsError, expand, second_moment
+from ..moments import Expansion, TooManyTermsError, expand, second_moment
 from .components import Component
 from .propagation import gaussian_vectors, propagate
 from .radii import effective_radius, spectral_radii
@@ -28,23 +28,31 @@ class Growth(NamedTuple):
         return math.exp(2 * self.exponent + 2 * self.variance)
 
 
+def moment_terms(component: Component, source: Source) -> Expansion | None:
+    """The step as a sum over orthonormal functions, or ``None`` if that is too large."""
+    if component.size > _MOMENT_SIZE:
+        return None
+    try:
+        return expand(
+            source.reservoir, [component.part], source.distribution, degree=0, max_doubles=2**22
+        )[0]
+    except TooManyTermsError:
+        return None
+
+
 def mean_square_radius(component: Component, source: Source) -> float | None:
     """``rho(E[M (x) M])``, or ``None`` if the component is too large to find it exactly."""
     if component.size == 1:
         return 0.0
-    if component.size > _MOMENT_SIZE:
-        return None
-    try:
-        (expansion,) = expand(
-            source.reservoir, [component.part], source.distribution, degree=0, max_doubles=2**22
-        )
-    except TooManyTermsError:
-        return None
-    terms = np.ascontiguousarray(expansion.steps[:, 1:, 1:])
-    radius = _iterated_radius(terms) if component.size > 16 else None
-    if radius is None and component.size <= 64:
-        radius = _dense_radius(terms)
-    return radius
+    expansion = moment_terms(component, source)
+    return None if expansion is None else radius_of_terms(expansion.steps[:, 1:, 1:])
+
+
+def radius_of_terms(terms: np.ndarray) -> float | None:
+    """The spectral radius of ``X -> sum(terms[k] @ X @ terms[k].T)``, if it can be found."""
+    terms, size = np.ascontiguousarray(terms), terms.shape[1]
+    radius = _iterated_radius(terms) if size >= 16 else None
+    return _dense_radius(terms) if radius is None and size < 64 else radius
 
 
 def _dense_radius(terms: np.ndarray) -> float:
@@ -96,18 +104,19 @@ def growth(component: Component, source: Source, rng: np.random.Generator) -> Gr
             radius = spectral_radii(run.final[None])[0]
             logs.append(run.log_length + math.log(radius) if radius else -np.inf)
     else:
-        length = component.affordable_steps(4e9 / _SEGMENTS, 6, 1024)
+        length = component.affordable_steps(4e9 / _SEGMENTS, 6, 64)
+        count = component.affordable_steps(4e9 / length, _SEGMENTS, 512)
         vector = gaussian_vectors(rng, 1, size)
-        for inputs in source.draw(rng, 2 * _SEGMENTS, length):
+        for inputs in source.draw(rng, 2 * count, length):
             run = propagate(component, vector, inputs)
             vector = run.final
             logs.append(run.log_length)
             if run.log_length == -np.inf:
                 break
         # The first half lets the slowest mode take over.
-        logs = logs[-_SEGMENTS:]
+        logs = logs[-count:]
     if -np.inf in logs:
         return Growth(-np.inf, 0.0)
     variance = float(np.var(logs, ddof=1))
     exponent = min(float(np.mean(logs)) / length, 0.0)
-    return Growth(exponent, math.sqrt(variance / _SEGMENTS) / length, variance / length)
+    return Growth(exponent, math.sqrt(variance / len(logs)) / length, variance / length)

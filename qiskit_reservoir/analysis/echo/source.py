@@ -1,5 +1,6 @@
 """The inputs that an analysis tries: random draws, quadrature nodes and grids."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -46,8 +47,9 @@ class Source:
 
     def checked(self, rows: np.ndarray) -> np.ndarray:
         """``rows``, if the step can take them."""
+        flat = rows.reshape(math.prod(rows.shape[:-1]), rows.shape[-1])
         try:
-            parse_inputs(self.reservoir, rows.reshape(int(np.prod(rows.shape[:-1])), -1), "draws")
+            parse_inputs(self.reservoir, flat, "draws")
         except ValueError as error:
             raise ValueError(
                 "The reservoir's input_range, or the distribution, includes inputs that the step "

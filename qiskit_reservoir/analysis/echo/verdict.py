@@ -142,7 +142,12 @@ def _why_not(
         return f"{symptom}: a part of the state is out of the dissipation's reach"
     if not any(component.part.channels for component in read):
         return f"{symptom}: no input acts on the qubits that they read"
-    if all(unmoved_state(component, source) is not None for component in read):
+    unmoved = [state for c in read if (state := unmoved_state(c, source)) is not None]
+    if len(unmoved) == len(read):
+        if any(len(state) > 1 for state in unmoved) and not any(s[1:].any() for s in unmoved):
+            return (
+                f"no coherence influx reaches the memory: the step is unital there, and {symptom}"
+            )
         return f"{symptom}: there is coherence influx, but no input moves the state it leads to"
     return f"{symptom}: there is coherence influx, but they show no effect of the input"
 

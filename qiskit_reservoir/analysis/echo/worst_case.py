@@ -56,7 +56,7 @@ def worst_case(component: Component, source: Source) -> WorstCase:
         return WorstCase(0.0, 0.0, SchurCertificate(component.part.qubits, (), np.eye(0), 0.0))
     if component.size > SEARCHED_SIZE:
         radii = step_radii(component, grid.rows(grid.angles[[0, len(grid.angles) // 2, -1]]), 1e-6)
-        return WorstCase(min(float(np.nan_to_num(radii).max()), 1.0), 1.0)
+        return WorstCase(min(float(np.nan_to_num(radii).max()), 1.0) * (1 - 1e-6), 1.0)
     matrices = component.linear_parts(grid.rows(grid.angles))
     ceiling = 1.0 if component.is_quantum else np.inf
     lower = max(grid.maximum(lambda rows: step_radii(component, rows)), _best_product(matrices))
