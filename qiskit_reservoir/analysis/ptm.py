@@ -10,6 +10,7 @@ from qiskit.quantum_info import PTM
 
 from qiskit_reservoir.reservoir import Reservoir
 from qiskit_reservoir.simulation import step_matrix
+from qiskit_reservoir.simulation.linear import AnyReservoir
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,13 +35,14 @@ class TransferMatrix:
     Attributes:
         matrix: The real matrix :math:`O`, of shape ``(4**n, 4**n)``.
         qubits: For each of the matrix's qubits, its index in the circuit or step at the input.
+            A multiplicative reservoir has none, and a ``(2, 2)`` matrix.
     """
 
     matrix: np.ndarray
     qubits: tuple[int, ...]
 
     def __post_init__(self) -> None:
-        matrix, size = np.array(self.matrix, dtype=float), 4 ** len(self.qubits)
+        matrix, size = np.array(self.matrix, dtype=float), max(2, 4 ** len(self.qubits))
         if matrix.shape != (size, size):
             raise ValueError(
                 f"matrix must have shape {(size, size)} for these qubits, got {matrix.shape}."
@@ -130,6 +132,8 @@ class TransferMatrix:
 
     def to_channel(self) -> PTM:
         """Return the channel as a ``qiskit.quantum_info.PTM``."""
+        if not self.qubits:
+            raise ValueError("A multiplicative reservoir's step is not a quantum channel.")
         return PTM(self.matrix)
 
     def plot(
@@ -168,7 +172,7 @@ class TransferMatrix:
         )
 
 
-def step_ptm(reservoir: Reservoir, u: ArrayLike) -> TransferMatrix:
+def step_ptm(reservoir: AnyReservoir, u: ArrayLike) -> TransferMatrix:
     """Return the Pauli transfer matrix of one step, with the reservoir's noise.
 
     Measurements are averaged over their outcomes. The matrix includes the input's encoding, so its
@@ -178,9 +182,10 @@ def step_ptm(reservoir: Reservoir, u: ArrayLike) -> TransferMatrix:
         reservoir: The reservoir.
         u: The step's input: a number, or one for each channel.
     """
-    if not isinstance(reservoir, Reservoir):
+    if not isinstance(reservoir, AnyReservoir):
         raise TypeError(
             f"reservoir must be a Reservoir, got {type(reservoir).__name__}. "
             "For a circuit, use extract_ptm."
         )
-    return TransferMatrix(step_matrix(reservoir, u), tuple(range(reservoir.num_qubits)))
+    width = reservoir.num_qubits if isinstance(reservoir, Reservoir) else 0
+    return TransferMatrix(step_matrix(reservoir, u), tuple(range(width)))

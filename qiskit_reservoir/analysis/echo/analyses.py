@@ -220,9 +220,7 @@ class Analyses(FrozenArrays):
     def step(self) -> np.ndarray:
         """The whole transfer matrix at the reference input."""
         reservoir = self.source.reservoir
-        if not isinstance(reservoir, Reservoir):
-            return read_only(self.components[0].part.matrices(self.reference[None])[0][0])
-        if reservoir.num_qubits > _MATRIX_QUBITS:
+        if isinstance(reservoir, Reservoir) and reservoir.num_qubits > _MATRIX_QUBITS:
             raise ValueError(
                 f"coherence_influx, linear_part and spectral_norm need the whole transfer matrix, "
                 f"for at most {_MATRIX_QUBITS} qubits, but the reservoir has "

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from ...engine.dynamics import prepare
 from ...engine.kernels.base import Kernel
 from ...engine.pauli import PauliState, from_pauli, pauli_bits, wires_of
 from ...engine.program import Channel
@@ -89,6 +88,8 @@ class Component:
 
     def own_state(self, row: np.ndarray) -> np.ndarray:
         """The carried vector one step, with the input ``row``, after the initial state."""
+        from ...engine.dynamics import prepare
+
         dynamics = self.part.dynamics
         initial = prepare(self.preparation, len(self.part.qubits), dynamics.needed)
         reads = np.empty((1, len(self.part.columns)))

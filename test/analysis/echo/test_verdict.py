@@ -238,3 +238,4 @@ def test_the_multiplicative_reservoir(a, b, forgets, responds):
     assert result.conditions.satisfied is bool(0 < abs(a) < 1 and b)
     assert result.log_indicator.shape == (200,)
     assert result.reason in str(result)
+    assert (result.linear_part.item(), result.coherence_influx.item()) == (a, b)
