@@ -54,12 +54,9 @@ def _ranked(values: np.ndarray) -> _Ranked:
 def _limit(values: np.ndarray, shares: np.ndarray, terms: int, chance: np.ndarray) -> np.ndarray:
     """The size that a sum of independent draws of ``values`` exceeds with at most each chance."""
     slopes = np.geomspace(0.1, 30, 24)[:, None] / np.sqrt(terms)
-    growth = np.maximum(
-        *(
-            special.logsumexp(sign * slopes * values.ravel(), b=shares.ravel(), axis=1)
-            for sign in (1, -1)
-        )
-    )
+    exponents = np.array([slopes, -slopes]) * values.ravel()
+    largest = exponents.max(axis=2, keepdims=True)
+    growth = (np.log(np.exp(exponents - largest) @ shares.ravel()) + largest[:, :, 0]).max(axis=0)
     return ((terms * growth[:, None] - np.log(chance / 2)) / slopes).min(axis=0)
 
 
@@ -101,16 +98,25 @@ def _correlation(channels: list[_Ranked]) -> str | None:
 
 def _repeated_pair(channels: list[_Ranked]) -> str | None:
     """Look for a pair of bins that is too frequent, as under a chaotic map with many folds."""
-    chance = _FALSE_ALARMS / 10 / (len(channels) ** 2 * (_MAP_LAGS + 1) * _BINS**2)
+    chance = _FALSE_ALARMS / 10 / (len(channels) ** 2 * (_MAP_LAGS + 1))
     for (i, later), (j, earlier) in product(enumerate(channels), repeat=2):
         shares = np.outer(later.shares, earlier.shares).ravel()
         for lag in range(i <= j, _MAP_LAGS + 1):
             cells = later.bins[lag:] * len(earlier.shares) + earlier.bins[: -lag or None]
             counts = np.bincount(cells, minlength=len(shares))
-            # Runs of one value make the counts up to twice as variable as binomial ones.
-            if (special.pdtrc(counts // 2 - 1, shares * len(cells) / 2) < chance).any():
+            if _is_uneven(counts, shares * len(cells), chance):
                 return f"{_describe(i, j, lag, len(channels))} (some pairs of values recur)"
     return None
+
+
+def _is_uneven(counts: np.ndarray, expected: np.ndarray, chance: float) -> bool:
+    """Test each cell, then the well-filled ones together."""
+    # Runs of one value make counts more variable than Poisson ones, hence the slack in both tests.
+    if (special.pdtrc(counts // 2 - 1, expected / 2) < chance / len(counts)).any():
+        return True
+    filled = expected >= 2
+    pearson = np.sum((counts - expected)[filled] ** 2 / expected[filled])
+    return bool(pearson > 1.25 * special.chdtri(max(filled.sum(), 1), chance) + 10)
 
 
 def _triple(channels: list[_Ranked]) -> str | None:

@@ -10,7 +10,7 @@ from qiskit_reservoir.analysis.capacity.estimate.recording import Whitened, in_c
 _SPARE_ROWS = 10
 _SUMS_AT_ONCE = 2**21
 # This many targets at this many rows stay in the processor's cache.
-_TILE_TARGETS, _TILE_ROWS = 64, 768
+_TILE_TARGETS, _TILE_ROWS = 64, 640
 # A direction or a target with less than this share of its variance outside a block has none there.
 _ABSENT = 1e-9
 
@@ -43,17 +43,23 @@ class Sums:
     def errors(self) -> np.ndarray:
         """The standard errors of ``values``."""
         blocks = self.replicates.shape[1]
-        jackknife = (blocks - 1) * self.replicates.var(axis=1)
-        # The jackknife counts the variance of the pairwise term twice (Efron and Stein), and near
-        # zero capacity there is no other. U-centring isolates that term.
+        shifts = self.replicates - self.replicates.mean(axis=1, keepdims=True)
+        # Memory reaches across the edges of blocks, so neighbours vary together.
+        neighbours = np.maximum(np.vecdot(shifts[:, 1:], shifts[:, :-1]), 0)
+        jackknife = (np.vecdot(shifts, shifts) + neighbours) * (blocks - 1) / blocks
+        # That is small by chance just when the capacity is. Its floor is the variance of the
+        # pairwise term, all that is left at zero capacity, which U-centring isolates.
         distinct = 1 - np.eye(blocks)
         pairs = self.overlaps * distinct
         margins = pairs.sum(axis=2, keepdims=True) / (blocks - 2)
         pairs += margins.sum(axis=1, keepdims=True) / (blocks - 1)
         pairs -= margins + margins.transpose(0, 2, 1)
         pairwise = 2 * (pairs**2 * distinct).sum(axis=(1, 2)) * (blocks - 1) / (blocks - 3)
-        # A variance from few blocks is itself uncertain: widen by Student's 97.5% point over 1.96.
-        return np.sqrt(np.maximum(jackknife - pairwise, pairwise)) * (1 + 1.35 / (blocks - 1))
+        # Few blocks, and skewed ones, need a wider 95% interval than 1.96 standard deviations:
+        # these are the leading terms of Student's and Edgeworth's corrections.
+        skew = np.abs((shifts**3).mean(axis=1)) / np.maximum(shifts.std(axis=1) ** 3, 1e-300)
+        widening = 1 + 1.35 / (blocks - 1) + 0.74 * skew / np.sqrt(blocks)
+        return np.sqrt(np.maximum(jackknife, pairwise)) * widening
 
 
 class Jackknife:

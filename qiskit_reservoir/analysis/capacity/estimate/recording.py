@@ -84,7 +84,8 @@ class Whitened:
         # QR resolves directions that the covariance matrix would lose by squaring them.
         triangle = np.empty((0, features.shape[1] + 1))
         for chunk in in_chunks(rows):
-            triangle = np.linalg.qr(np.vstack([triangle, self._scaled(chunk)]), mode="r")
+            stacked = np.vstack([triangle, self._scaled(chunk)])
+            triangle = np.asarray(np.linalg.qr(stacked, mode="r"))
         _, spread, directions = np.linalg.svd(triangle[1:, 1:], full_matrices=False)
         kept = spread > _RESOLUTION * np.sqrt(len(rows))
         self.rank = int(kept.sum())
