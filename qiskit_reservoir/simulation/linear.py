@@ -10,7 +10,6 @@ from ..circuits.actions import Evolution, walk
 from ..circuits.inputs import Sequences, as_sequences
 from ..compiler.program import compile_program
 from ..compiler.readouts import exact_readout
-from ..engine.dynamics import Dynamics
 from ..engine.memory import require_memory
 from ..engine.pauli import PauliState
 from ..engine.program import Operation, Program, Read
@@ -39,6 +38,8 @@ class LinearPart:
     def __init__(
         self, qubits: tuple[int, ...], channels: tuple[int, ...], operations: Sequence[Operation]
     ) -> None:
+        from ..engine.dynamics import Dynamics  # loads Numba
+
         self.qubits, self.channels = qubits, channels
         reads = [op for op in operations if isinstance(op, Read)]
         self.columns = np.array(

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from qiskit_reservoir import simulate
-from qiskit_reservoir.analysis import echo_state, estimate_capacity, exact_capacity
+from qiskit_reservoir.analysis import echo_state, estimate_capacity, exact_capacity, step_ptm
 from qiskit_reservoir.library import multiplicative_reservoir
 from qiskit_reservoir.simulation import step_matrix
 from qiskit_reservoir.simulation.linear import as_linear_model, input_range, parse_inputs
@@ -77,6 +77,15 @@ def test_the_verdict_and_the_rates_have_their_closed_forms(a, b, holds):
     assert verdict.mean_square_radius == pytest.approx(a**2 / 3)
     assert verdict.lyapunov_exponent == pytest.approx(np.log(abs(a)) - 1, abs=1e-6)
     assert verdict.joint_radius_bounds == pytest.approx((abs(a), abs(a)))
+
+
+def test_the_step_has_a_transfer_matrix_but_is_no_channel():
+    step = step_ptm(multiplicative_reservoir(-0.9, 0.5), 0.5)
+    assert_allclose(step.matrix, [[1, 0], [0.5, -0.45]])
+    assert step.spectral_radius == pytest.approx(0.45)
+    assert_allclose(step.fixed_point, [0.5 / 1.45])
+    with pytest.raises(ValueError, match="not a quantum channel"):
+        step.to_channel()
 
 
 def test_overflow_is_an_error_that_names_the_place():
