@@ -1,0 +1,60 @@
+"""Write circuits in the instructions that a sampler takes, exactly."""
+
+from functools import partial
+from typing import Any
+
+from qiskit.circuit import Gate, Instruction, QuantumCircuit
+from qiskit.circuit.library import HamiltonianGate, PauliEvolutionGate, UnitaryGate
+from qiskit.quantum_info import Operator
+from qiskit.transpiler import Target, generate_preset_pass_manager
+
+from ...circuits.flatten import synthesised
+from ...circuits.kinds import is_composite
+from ...device.synthesis import rewritten, synthesise
+
+_HALF_PI = 1.5707963267948966
+
+
+def for_simulator(circuit: QuantumCircuit, target: Target, argument: str) -> QuantumCircuit:
+    """``circuit`` with what a simulator lacks written out. Transpiling would Trotterise."""
+    return rewritten(circuit, partial(_append_supported, target, argument))
+
+
+def _append_supported(
+    target: Target, argument: str, result: QuantumCircuit, op: Any, qubits: Any, clbits: Any
+) -> None:
+    if not is_composite(op) and (op.name in target or op.name == "barrier"):
+        result.append(op, qubits, clbits, copy=False)
+        return
+    if isinstance(op, PauliEvolutionGate | HamiltonianGate):
+        definition = QuantumCircuit(len(qubits))
+        if op.is_parameterized() or "unitary" not in target:
+            definition.append(op, definition.qubits)
+            definition = synthesise(definition, argument)
+        else:
+            definition.append(UnitaryGate(Operator(op), label=op.label), definition.qubits)
+    else:
+        definition = op.definition if isinstance(op, Instruction) else synthesised(op)
+    if definition is None:
+        kind = "gate" if isinstance(op, Gate) else "instruction"
+        raise ValueError(f"{argument} has the {kind} '{op.name}', which the sampler cannot run.")
+    result.compose(for_simulator(definition, target, argument), qubits, clbits, inplace=True)
+
+
+def rotation_to_z(letter: str, is_placed: bool, target: Target | None) -> QuantumCircuit:
+    """The one-qubit gates after which measuring Z measures ``letter``."""
+    circuit = QuantumCircuit(1)
+    if letter == "Z":
+        return circuit
+    if not is_placed:
+        if letter == "Y":
+            circuit.sdg(0)
+        circuit.h(0)
+        return circuit
+    if letter == "X":
+        circuit.rz(_HALF_PI, 0)
+    circuit.sx(0)
+    if target is None or ("rz" in target and "sx" in target):
+        return circuit
+    gates = [op.name for op in target.operations if isinstance(op, Gate) and op.num_qubits == 1]
+    return generate_preset_pass_manager(0, basis_gates=gates).run(circuit)
