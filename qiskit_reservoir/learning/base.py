@@ -9,13 +9,13 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from qiskit_reservoir.circuits.columns import count_columns
 from qiskit_reservoir.circuits.inputs import Sequences, as_sequences
 from qiskit_reservoir.learning.data import column_names
 from qiskit_reservoir.learning.driver import Driver
 from qiskit_reservoir.learning.scaling import InputScaling
 from qiskit_reservoir.library import chain_reservoir
 from qiskit_reservoir.reservoir import Reservoir
-from qiskit_reservoir.tasks.columns import count_columns
 
 # The default reservoir has a chain of three for each channel, within these bounds. Past the upper
 # one it still has a qubit for each channel, which it needs to tell them apart.

@@ -4,9 +4,9 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterExpression
 
-from qiskit_reservoir.library.arguments import as_count
 from qiskit_reservoir.library.encoding import input_channels
 from qiskit_reservoir.reservoir import Reservoir
+from qiskit_reservoir.scalars import as_count
 
 _CHAIN_LENGTH = 3
 _DEFAULT_SEED = 52  # the best of the first 64 on the same validation data as the ranges

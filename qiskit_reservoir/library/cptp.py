@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 from qiskit.quantum_info import PTM, Choi, Kraus, Pauli, SparsePauliOp
 
 from qiskit_reservoir.circuits.inputs import as_real_array
-from qiskit_reservoir.library.arguments import as_count
 from qiskit_reservoir.library.encoding import reset_encoding
 from qiskit_reservoir.reservoir import Reservoir
+from qiskit_reservoir.scalars import as_count
 
 # Each iteration diagonalises a matrix of side 4**n, so a further qubit costs 64 times as much.
 _MOST_QUBITS = 5

@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 from qiskit.quantum_info import Kraus, Pauli, SparsePauliOp
 
 from qiskit_reservoir.circuits.inputs import as_real_array
-from qiskit_reservoir.library.arguments import as_real
 from qiskit_reservoir.library.encoding import Axis, unitary_encoding
 from qiskit_reservoir.library.hamiltonian import Hamiltonian, evolution_gate
 from qiskit_reservoir.reservoir import Reservoir
+from qiskit_reservoir.scalars import as_real
 
 
 def damped_reservoir(

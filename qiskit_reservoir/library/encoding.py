@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter, ParameterVector
 
-from qiskit_reservoir.library.arguments import as_count
+from qiskit_reservoir.scalars import as_count
 
 Axis = Literal["x", "y", "z"]
 

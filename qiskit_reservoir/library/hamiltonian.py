@@ -10,9 +10,9 @@ from qiskit.circuit import Gate
 from qiskit.circuit.library import HamiltonianGate, PauliEvolutionGate
 from qiskit.quantum_info import Operator, Pauli, SparseObservable, SparsePauliOp
 
-from qiskit_reservoir.library.arguments import as_count, as_real
 from qiskit_reservoir.library.encoding import reset_encoding
 from qiskit_reservoir.reservoir import Reservoir
+from qiskit_reservoir.scalars import as_count, as_real
 
 Hamiltonian: TypeAlias = SparsePauliOp | SparseObservable | Pauli | Operator | ArrayLike
 

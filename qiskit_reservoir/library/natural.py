@@ -4,9 +4,9 @@ from typing import Literal, get_args
 
 from qiskit import QuantumCircuit
 
-from qiskit_reservoir.library.arguments import as_count, as_real
 from qiskit_reservoir.library.encoding import input_channels
 from qiskit_reservoir.reservoir import Reservoir
+from qiskit_reservoir.scalars import as_count, as_real
 
 Readout = Literal["final", "mid_circuit", "ancilla"]
 

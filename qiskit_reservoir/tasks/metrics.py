@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qiskit_reservoir.circuits.columns import count_columns
 from qiskit_reservoir.circuits.inputs import as_sequences
-from qiskit_reservoir.tasks.columns import count_columns
 
 _ROUND_OFF = 16 * np.finfo(float).eps
 

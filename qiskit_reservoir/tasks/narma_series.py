@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from numbers import Integral
 from typing import Literal
 
 import numpy as np
+
+from qiskit_reservoir.scalars import as_count
 
 _UNIFORM_RANGE = (0.0, 0.5)
 _SINE_FREQUENCIES = np.array([2.11, 3.73, 4.11]) / 100
@@ -55,8 +56,8 @@ def narma(
     Raises:
         ValueError: If an argument is out of range, or the order is unstable with this signal.
     """
-    _check_count("order", order, minimum=2)
-    _check_count("length", length, minimum=1)
+    as_count(order, "order", minimum=2)
+    as_count(length, "length")
     rng = np.random.default_rng(seed)
     # The steps past the end show whether the last values are the start of a divergence.
     total = length + _RUN_UP
@@ -99,10 +100,3 @@ def _extend(y: list[float], u: list[float], order: int, length: int) -> bool:
             return False
         y.append(value)
     return True
-
-
-def _check_count(name: str, value: object, *, minimum: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral):
-        raise TypeError(f"{name} must be an integer, got {value!r}.")
-    if int(value) < minimum:
-        raise ValueError(f"{name} must be at least {minimum}, got {value}.")

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from qiskit_reservoir.circuits.columns import count_columns
 from qiskit_reservoir.circuits.inputs import as_sequences
-from qiskit_reservoir.tasks.columns import count_columns
 
 _ROWS_AT_ONCE = 2048
 # A combination of features that varies by less than this share of their size is round-off.

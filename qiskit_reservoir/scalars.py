@@ -1,4 +1,4 @@
-"""Checks of the numbers that the library's functions take."""
+"""Checks of the single numbers that public functions take."""
 
 import math
 from numbers import Integral, Real
