@@ -1,12 +1,16 @@
 """The entry point, and the checks of its arguments."""
 
-from typing import Any
+from __future__ import annotations
 
-from ....simulation.linear import AnyReservoir
+from typing import TYPE_CHECKING, Any
+
 from ..result import Capacity
 from ..targets import MaxDelay, parse_delays, whole_number
 from .profiles import MAX_DELAY, capacity_profiles
-from .stationary import Stationary, stationary_moments
+
+if TYPE_CHECKING:
+    from ....simulation.linear import AnyReservoir
+    from .stationary import Stationary
 
 _MAX_DEGREE = 100
 
@@ -41,6 +45,8 @@ def exact_capacity(
         ValueError: If the features have no stationary state, or the reservoir is too large.
         ArithmeticError: If a large reservoir forgets too slowly for the solution to converge.
     """
+    from .stationary import stationary_moments  # loads Numba
+
     delays = checked_delays(max_degree, max_delay)
     if shots is not None:
         shots = whole_number(shots, "shots", minimum=1)

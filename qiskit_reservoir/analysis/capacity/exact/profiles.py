@@ -6,17 +6,19 @@ features' covariance with the target ``p_a(u_t) p_b(u_{t-1}) ... p_z(u_{t-k})`` 
 matters, and that of each degree follows from the sums one delay earlier.
 """
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 from math import comb
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...moments import second_moment
-from .parts import CentredPart
+if TYPE_CHECKING:
+    from .parts import CentredPart
 
 MAX_DELAY = 2**23
 _MAX_POLYNOMIALS = 20_000
@@ -146,6 +148,8 @@ def _linear(averages: list[_Average], limit: int, floor: float) -> np.ndarray:
 
 def _lifted(averages: list[_Average], limits: list[int], floor: float) -> list[np.ndarray]:
     """Degrees from 2 and delays from 1, with all sums of outer products as one small vector."""
+    from ...moments import second_moment  # loads Numba
+
     count, size = len(limits), len(averages[0].drive) ** 2
     step, reader = np.zeros((count, size, count, size)), np.zeros((count, count, size))
     for a in averages:

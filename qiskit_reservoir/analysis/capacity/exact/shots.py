@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ....simulation.linear import AnyReservoir
 from ..result import Capacity
 from ..targets import MaxDelay, whole_number
 from .api import capacity_from, checked_delays
-from .stationary import stationary_moments
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from ....simulation.linear import AnyReservoir
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -104,6 +104,8 @@ def eigentasks(reservoir: AnyReservoir, *, distribution: Any = None) -> Eigentas
         reservoir: As for `exact_capacity`.
         distribution: As for `exact_capacity`.
     """
+    from .stationary import stationary_moments  # loads Numba
+
     moments = stationary_moments(reservoir, distribution, with_noise=True)
     # Whitening signal plus noise lets a feature with no signal cancel another's noise.
     whitener = moments.whitener(shots=1)
@@ -156,6 +158,8 @@ def capacity_against_shots(
     distribution: Any = None,
 ) -> ShotCurve:
     """`exact_capacity` at each number of ``shots``, with the stationary state solved once."""
+    from .stationary import stationary_moments  # loads Numba
+
     delays = checked_delays(max_degree, max_delay)
     if not isinstance(shots, Iterable):
         raise TypeError(f"shots must be a list of integers, got {shots!r}.")
