@@ -126,6 +126,11 @@ class TestDefaults:
         with pytest.raises(ValueError, match="not yet negligible at delay 7"):
             estimate_capacity(list(inputs), [leaky(series, 0.95) for series in inputs])
 
+    def test_degrees_that_a_few_extreme_inputs_dominate_are_refused(self, rng):
+        inputs = rng.lognormal(0, 2, 5000)
+        with pytest.raises(ValueError, match="do not determine the capacity"):
+            estimate_capacity(inputs, inputs[:, None] ** [1, 2, 3], max_degree=3)
+
     def test_washout_outlasts_a_large_transient(self, rng):
         inputs = rng.uniform(-1, 1, 2000)
         result = estimate_capacity(inputs, inputs + 1e4 * 0.97 ** np.arange(2000))

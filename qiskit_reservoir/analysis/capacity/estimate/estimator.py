@@ -5,6 +5,7 @@ from operator import add
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from qiskit_reservoir.analysis.capacity.estimate.basis import Basis
 from qiskit_reservoir.analysis.capacity.estimate.horizon import MAX_TARGETS, count_delays
@@ -55,12 +56,34 @@ def estimate_capacity(
         The capacities, with standard errors.
 
     Raises:
-        ValueError: If the inputs are not independent, the rows are too few for the features, or
-            one degree has more than 500,000 targets.
+        ValueError: If the inputs are not independent, the rows are too few for the features and
+            degrees, or one degree has more than 500,000 targets.
     """
     limits = parse_delays(max_degree, max_delay)
     recording = Recording.parse(inputs, features)
-    start = recording.settling_time() if washout is None else whole_number(washout, "washout")
+    washout = None if washout is None else whole_number(washout, "washout")
+    # The products are small enough to stay in the cache, and threads only slow those down.
+    with threadpool_limits(1, user_api="blas"):
+        result = _estimate(recording, limits, washout, check_inputs)
+    if max_degree > 1 and result.total_error > max(result.rank, 1):
+        raise ValueError(
+            f"The rows do not determine the capacity up to max_degree={max_degree}: its error, "
+            f"{result.total_error:.3g}, exceeds the rank, {result.rank}. They are too few, or a "
+            "few extreme inputs dominate. Lower max_degree or max_delay, or record more."
+        )
+    # Independent inputs cannot do this, so it catches dependence of any form that matters much.
+    if check_inputs and result.total > 1.05 * result.rank + 6 * result.total_error:
+        raise ValueError(
+            f"inputs must be independent and identically distributed, but the capacities sum to "
+            f"{result.total:.3g}, more than features of rank {result.rank} can hold."
+        )
+    return result
+
+
+def _estimate(
+    recording: Recording, limits: tuple[int | None, ...], washout: int | None, check_inputs: bool
+) -> Capacity:
+    start = recording.settling_time() if washout is None else washout
     longest = max(limit or 0 for limit in limits)
     require_rows(len(recording.rows_from(max(start, longest))))
     basis = Basis(recording.inputs, recording.rows_from(start), len(limits))
@@ -81,7 +104,7 @@ def estimate_capacity(
     jackknife = fit_from(max(start, max(counts) - 1))
     profiles = [jackknife.by_delay(degree, count) for degree, count in enumerate(counts, 1)]
     degrees = [profile.joined() for profile in profiles]
-    result = Capacity(
+    return Capacity(
         tuple(profile.values for profile in profiles),
         jackknife.rank,
         rows=jackknife.rows,
@@ -89,10 +112,3 @@ def estimate_capacity(
         degree_errors=tuple(degree.errors[0] for degree in degrees),
         total_error=float(reduce(add, degrees).errors[0]),
     )
-    # Independent inputs cannot do this, so it catches dependence of any form that matters much.
-    if check_inputs and result.total > 1.05 * result.rank + 6 * result.total_error:
-        raise ValueError(
-            f"inputs must be independent and identically distributed, but the capacities sum to "
-            f"{result.total:.3g}, more than features of rank {result.rank} can hold."
-        )
-    return result
