@@ -38,7 +38,7 @@ def pairs(count):
 def damped_chain(num_qubits):
     """Noisy gates with no reset, and the input on one qubit."""
     step, rng = QuantumCircuit(num_qubits), np.random.default_rng(0)
-    step.rx(Parameter("u"), 0)
+    step.rx(Parameter("u") + 1, 0)
     for qubit in range(num_qubits):
         step.ry(rng.uniform(0, np.pi), qubit)
     for layer in (1, 2):
