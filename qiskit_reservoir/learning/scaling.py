@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from qiskit_reservoir.engine.saturation import saturate
+
 # The training range fills this share of the input range; new extremes share the rest.
 _CORE = 0.8
 _ROUND_OFF = 16 * np.finfo(float).eps
@@ -40,9 +42,6 @@ class InputScaling:
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """Return values of shape ``(rows, channels)`` in the reservoir's units."""
         with np.errstate(over="ignore"):
-            position = _CORE * (values - self.centre) / self.radius
-            excess = np.maximum(np.abs(position) - _CORE, 0) / (1 - _CORE)
-        tail = np.sign(position) * (1 - _CORE) * (1 - 1 / (1 + excess))
-        position = np.clip(position, -_CORE, _CORE) + tail
+            position = saturate(_CORE * (values - self.centre) / self.radius, _CORE)
         low, high = self.input_range.T
         return np.clip((low + high) / 2 + position * (high - low) / 2, low, high)

@@ -1,5 +1,6 @@
 """A reservoir as independent linear systems, which is what analyses work on."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -72,7 +73,9 @@ class LinearPart:
         """
         batch, steps = len(vectors), inputs.shape[-2]
         starts = np.arange(batch) * steps
-        rows = np.array(inputs, dtype=float, order="C").reshape(-1, inputs.shape[-1])
+        rows = np.array(inputs, dtype=float, order="C").reshape(
+            math.prod(inputs.shape[:-1]), inputs.shape[-1]
+        )
         final, reads = self._run(vectors, rows, starts * (inputs.ndim == 3), steps)
         return final, reads.reshape(batch, steps, len(self.columns))
 

@@ -46,6 +46,7 @@ class Runner:
     Attributes:
         parts: Each component, averaged over measurement outcomes.
         state_bytes: The memory that one `Position` takes.
+        reads_features: Whether the kernels' reads are the features themselves.
         drops_bits: Whether some component carries less than its whole state.
     """
 
@@ -66,6 +67,7 @@ class Runner:
             self._records = RecordSampler(system, recorded, shots)
         purpose = "exact steps" if shots is None else "outcome steps"
         self.parts = [system.part(purpose, k, ops) for k, ops in enumerate(self.readout.operations)]
+        self.reads_features = shots is None and self.readout.width == self.num_features
         self.drops_bits = any(part.dynamics.drops_bits for part in self.parts)
         cost = sum(part.cost for part in self.parts)
         row_bytes = 8 * self.readout.width + max(part.bytes_per_step for part in self.parts)
@@ -156,8 +158,7 @@ class Runner:
         out: np.ndarray,
         streams: list[np.random.Generator],
     ) -> None:
-        is_direct = self._observables is None and self.readout.width == self.num_features
-        values = out if is_direct else np.empty((len(inputs), self.readout.width))
+        values = out if self.reads_features else np.empty((len(inputs), self.readout.width))
         for k, part in enumerate(self.parts):
             position.averaged[k] = part.advance(position.averaged[k], inputs, spans, values)
         if self._observables and self._records:
@@ -167,7 +168,7 @@ class Runner:
             for column, clbits in self._parities:
                 odd = reduce(np.logical_xor, (records[clbit] for clbit in clbits))
                 out[:, column] = 1 - 2 * np.count_nonzero(odd, axis=1) / odd.shape[1]
-        elif not is_direct:
+        elif not self.reads_features:
             self.readout.multiply_out(values)
             out[...] = values[:, : self.num_features]
 

@@ -20,7 +20,13 @@ from .products import weighted_product
 
 
 class CompactKernel(Kernel):
-    """One matrix-vector product a step gives the next state and all reads."""
+    """One matrix-vector product a step gives the next state and all reads.
+
+    Attributes:
+        weights: The function of the input that multiplies each term.
+        panels: The terms, ``(panels, terms, inputs, LANES)``; the next state is the first outputs.
+        reads: Each read's column, and the output that it takes.
+    """
 
     def __init__(self, instructions: Sequence[Instruction], initial: Bits, final: Bits) -> None:
         self.layout = initial + (None,) * (len(final) - len(initial))
@@ -46,12 +52,13 @@ class CompactKernel(Kernel):
                     kept.append(index)
         outputs = np.zeros((padded(len(kept)), *matrix.shape[1:]))
         outputs[: len(kept)] = matrix[kept]
-        self._panels = aligned_zeros(len(outputs) // LANES, *matrix.shape[1:], LANES)
-        self._panels[...] = outputs.reshape(-1, LANES, *matrix.shape[1:]).transpose(0, 2, 3, 1)
-        self._reads = np.array([columns, sources], dtype=np.int64)
+        self.panels = aligned_zeros(len(outputs) // LANES, *matrix.shape[1:], LANES)
+        self.panels[...] = outputs.reshape(-1, LANES, *matrix.shape[1:]).transpose(0, 2, 3, 1)
+        self.reads = np.array([columns, sources], dtype=np.int64)
         self._sizes = size, final_size
         self._scratch_size = max(len(outputs), size)
-        self._formulas = Formulas([monomial_expression(m) for m in term_of])
+        self.weights = [monomial_expression(m) for m in term_of]
+        self._formulas = Formulas(self.weights)
         self.cost = compact_cost(size, len(kept), len(term_of)) + 200
         self.bytes_per_step = 8 * len(term_of)
 
@@ -65,7 +72,7 @@ class CompactKernel(Kernel):
     ) -> None:
         """See `Kernel.run`."""
         table, scratch = self._formulas(inputs), np.zeros((2, self._scratch_size))
-        _run(self._panels, *self._sizes, self._reads, table, states, spans, out, stride, scratch)
+        _run(self.panels, *self._sizes, self.reads, table, states, spans, out, stride, scratch)
 
 
 def _multiply_out(

@@ -54,17 +54,21 @@ class Formulas:
                 nodes.append((_CODES[name], operands[0], operands[-1]))
             return index
 
-        self._results = np.array([visit(e) for e in expressions], dtype=np.int64)
-        self._nodes = np.array(nodes, dtype=np.int64).reshape(-1, 3)
-        self._constants = np.array(constants, dtype=float)
+        results = np.array([visit(e) for e in expressions], dtype=np.int64)
+        #: The nodes, their constants, and the node of each expression.
+        self.arrays = (
+            np.array(nodes, dtype=np.int64).reshape(-1, 3),
+            np.array(constants, dtype=float),
+            results,
+        )
 
     def __len__(self) -> int:
-        return len(self._results)
+        return len(self.arrays[2])
 
     def __call__(self, inputs: np.ndarray, spare_columns: int = 0) -> np.ndarray:
         """The values, ``(rows, expressions + spare_columns)``; NaN outside a function's domain."""
-        table = np.empty((len(inputs), len(self._results) + spare_columns))
-        _evaluate(self._nodes, self._constants, self._results, inputs, table)
+        table = np.empty((len(inputs), len(self) + spare_columns))
+        _evaluate(*self.arrays, inputs, table)
         return table
 
 
@@ -79,28 +83,39 @@ def _evaluate(
     values = np.empty((len(nodes), min(len(inputs), _ROWS_AT_ONCE)))
     for first in range(0, len(inputs), _ROWS_AT_ONCE):
         count = min(_ROWS_AT_ONCE, len(inputs) - first)
-        for node in range(len(nodes)):
-            code, a, b = nodes[node, 0], nodes[node, 1], nodes[node, 2]
-            if code == _INPUT:
-                for row in range(count):
-                    values[node, row] = inputs[first + row, a]
-            elif code == _CONSTANT:
-                for row in range(count):
-                    values[node, row] = constants[a]
-            elif code == _MULTIPLY:
-                for row in range(count):
-                    values[node, row] = values[a, row] * values[b, row]
-            elif code == _COMPLEMENT:
-                for row in range(count):
-                    values[node, row] = np.sqrt(
-                        max(0.0, (1 - values[a, row]) * (1 + values[a, row]))
-                    )
-            else:
-                for row in range(count):
-                    values[node, row] = _apply(code, values[a, row], values[b, row])
+        evaluate_rows(nodes, constants, inputs, first, count, values)
         for row in range(count):
             for column in range(len(results)):
                 table[first + row, column] = values[results[column], row]
+
+
+@inlined
+def evaluate_rows(
+    nodes: np.ndarray,
+    constants: np.ndarray,
+    inputs: np.ndarray,
+    first: int,
+    count: int,
+    values: np.ndarray,
+) -> None:
+    """Fill ``values[node, :count]`` for the rows of ``inputs`` from ``first`` on."""
+    for node in range(len(nodes)):
+        code, a, b = nodes[node, 0], nodes[node, 1], nodes[node, 2]
+        if code == _INPUT:
+            for row in range(count):
+                values[node, row] = inputs[first + row, a]
+        elif code == _CONSTANT:
+            for row in range(count):
+                values[node, row] = constants[a]
+        elif code == _MULTIPLY:
+            for row in range(count):
+                values[node, row] = values[a, row] * values[b, row]
+        elif code == _COMPLEMENT:
+            for row in range(count):
+                values[node, row] = np.sqrt(max(0.0, (1 - values[a, row]) * (1 + values[a, row])))
+        else:
+            for row in range(count):
+                values[node, row] = _apply(code, values[a, row], values[b, row])
 
 
 @inlined
