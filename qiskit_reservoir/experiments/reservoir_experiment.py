@@ -1,0 +1,272 @@
+"""`ReservoirExperiment`."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from qiskit.circuit import QuantumCircuit
+from qiskit.primitives import StatevectorSampler
+from qiskit.providers import BackendV2
+from qiskit_aer.backends.aerbackend import AerBackend
+from qiskit_experiments.framework import (
+    BaseAnalysis,
+    BaseExperiment,
+    ExperimentConfig,
+    ExperimentData,
+    Options,
+)
+from qiskit_ibm_runtime.fake_provider.fake_backend import FakeBackendV2
+
+from ..analysis.capacity.estimate.jackknife import require_rows
+from ..analysis.capacity.targets import whole_number
+from ..device.calibration import target_of
+from ..device.transpiling import checked_qubits
+from ..primitives.protocols import widen
+from ..reservoir import Reservoir, specification_of
+from .characterization.circuits import DesignCircuits
+from .characterization.design import Design
+from .characterization.options import checked_option, draw_design
+from .reservoir_analysis import ReservoirAnalysis
+from .serialization import StoredReservoir
+
+_SHOTS = 1024
+_MAX_EXECUTIONS = 10_000_000
+_ANY_WIDTH = 2**16
+
+
+class ReservoirExperiment(BaseExperiment):
+    """Measure a reservoir's memory, forgetting and coherence influx.
+
+    The experiment has three runs, whose inputs are uniform in the reservoir's ``input_range``: one
+    long series, one short series from two initial states, and a few steps from the maximally mixed
+    state. `ReservoirAnalysis` describes the results, and `_default_experiment_options` the options.
+    Noise comes from the backend or sampler alone.
+
+    Args:
+        reservoir: What to measure. One that is not yet placed is placed on the device that it
+            meets; one that is keeps its placement.
+        backend: Where ``run()`` sends the circuits.
+        physical_qubits: The device qubit for each of the step's qubits. By default these are the
+            placement's, or else the device's best.
+
+    Raises:
+        ValueError: If ``backend`` or ``physical_qubits`` contradicts the reservoir's placement.
+    """
+
+    def __init__(
+        self,
+        reservoir: Reservoir | StoredReservoir,
+        backend: BackendV2 | None = None,
+        physical_qubits: Sequence[int] | None = None,
+    ) -> None:
+        if isinstance(reservoir, StoredReservoir):
+            reservoir = reservoir.reservoir
+        specification_of(reservoir)
+        if not reservoir.num_channels:
+            raise ValueError("reservoir has no input channel, so it has nothing to remember.")
+        self._reservoir = reservoir
+        placed, qubits = reservoir.physical_qubits, None
+        available = _ANY_WIDTH if backend is None else target_of(backend).num_qubits or _ANY_WIDTH
+        if physical_qubits is not None:
+            qubits = checked_qubits(
+                physical_qubits, reservoir.num_qubits, available, "physical_qubits"
+            )
+        if placed and qubits not in (None, placed):
+            raise ValueError(
+                f"physical_qubits is {list(qubits or ())}, but reservoir is placed on {list(placed)}."
+            )
+        self._keeps_placement, self._picks_qubits = bool(placed), not (placed or qubits)
+        qubits = placed or qubits or tuple(range(reservoir.num_qubits))
+        super().__init__(qubits, analysis=ReservoirAnalysis())
+        if backend is not None:
+            self._move_to(backend)
+
+    @classmethod
+    def _default_experiment_options(cls) -> Options:
+        """Default experiment options.
+
+        Experiment Options:
+            num_steps (int | None): The length of the memory run, washout included. By default
+                100 rows, or four for each feature if that is more, follow the washout.
+            washout (int | None): The first rows, which are not analysed. By default 20, and at
+                most a quarter of ``num_steps``.
+            window (int | None): How many of the latest inputs each circuit of the memory run
+                replays to read observables; ``None`` replays all. Parities need no replay.
+            max_delay (int | None): The longest delay in the memory capacity, inclusive. ``None``
+                goes on until the rest cannot be told from chance.
+            echo_steps (int): The length of the run from two initial states.
+            echo_states (list[str] | None): Their two labels, of ``0``, ``1``, ``+`` and ``-`` in
+                Qiskit's order. By default all zeros and all ones.
+            influx_steps (int): The steps taken from the maximally mixed state.
+            seed (int | Generator | None): Draws the inputs. ``None`` draws a seed, once.
+        """
+        options = super()._default_experiment_options()
+        options.update_options(
+            num_steps=None,
+            washout=None,
+            window=100,
+            max_delay=10,
+            echo_steps=20,
+            echo_states=None,
+            influx_steps=10,
+            seed=0,
+        )
+        return options
+
+    def set_experiment_options(self, **fields: Any) -> None:
+        """Set the options that `_default_experiment_options` lists."""
+        super().set_experiment_options(
+            **{name: checked_option(name, value, self.num_qubits) for name, value in fields.items()}
+        )
+
+    @property
+    def reservoir(self) -> Reservoir:
+        """What is run. On a device it is the placed reservoir, and so the device's twin."""
+        return self._reservoir
+
+    def circuits(self) -> list[QuantumCircuit]:
+        """The circuits on qubits 0 to N-1; on a device they are already in its instructions."""
+        design = self._design()
+        builder = DesignCircuits(design, self._reservoir, self.backend and self.backend.target)
+        return [builder.build(index) for index in range(len(design.settings))]
+
+    def run(
+        self,
+        backend: BackendV2 | None = None,
+        sampler: Any = None,
+        analysis: BaseAnalysis | str | None = "default",
+        timeout: float | None = None,
+        backend_run: bool | None = None,
+        **run_options: Any,
+    ) -> ExperimentData:
+        """Submit the jobs and queue the analysis, as ``BaseExperiment.run`` does.
+
+        ``shots`` defaults to the sampler's own default, or to 1024 without a sampler. A sampler
+        needs no backend.
+        """
+        if isinstance(sampler, StatevectorSampler):
+            raise TypeError(
+                "sampler cannot be a StatevectorSampler, which draws all shots of a reset from "
+                "one outcome and takes no mid-circuit measurement. Use ReservoirSampler."
+            )
+        experiment = self.copy()
+        shots = run_options.pop("shots", None)
+        if shots is None:
+            shots = self.run_options.get("shots") or _default_shots(sampler)
+        experiment.set_run_options(shots=whole_number(shots, "shots", minimum=2), **run_options)
+        own_backend = getattr(sampler, "_backend", None)
+        if (chosen := own_backend or backend) is not None:
+            experiment._move_to(chosen)
+        if sampler is None or own_backend is not None:
+            return BaseExperiment.run(experiment, None, sampler, analysis, timeout, backend_run)
+
+        # The framework refuses a sampler that has no backend.
+        experiment._finalize()
+        circuits, data = experiment._transpiled_circuits(), experiment._initialize_experiment_data()
+        jobs = experiment._run_jobs(circuits, sampler, shots=experiment.run_options.shots)
+        data.add_jobs(jobs, timeout=timeout)
+        chosen = experiment.analysis if analysis == "default" else analysis
+        return chosen.run(data) if chosen else data
+
+    def config(self) -> ExperimentConfig:
+        """The arguments and options, with the reservoir as it is placed."""
+        qubits = (
+            None
+            if self._picks_qubits and not self._reservoir.backend_name
+            else self.physical_qubits
+        )
+        return replace(
+            super().config(),
+            args=(StoredReservoir(self._reservoir),),
+            kwargs={"backend": self.backend, "physical_qubits": qubits and list(qubits)},
+        )
+
+    def _design(self) -> Design:
+        return draw_design(self._reservoir, self.experiment_options)
+
+    def _move_to(self, backend: BackendV2) -> None:
+        """Set the backend, and pick qubits if free to. A composite's parts must keep theirs."""
+        if self._picks_qubits and _is_device(backend) and not self._is_placed_on(backend):
+            self._place(backend, None)
+        self._set_backend(backend)
+
+    def _set_backend(self, backend: BackendV2 | None) -> None:
+        if backend is not None and _is_device(backend) and not self._is_placed_on(backend):
+            if self._keeps_placement:
+                raise ValueError(
+                    f"The reservoir is placed on {self._reservoir.backend_name}, but the backend "
+                    f"is {backend.name}. Use reservoir.on_backend to move it."
+                )
+            self._place(backend, self.physical_qubits)
+        super()._set_backend(backend)
+
+    def _place(self, backend: BackendV2, qubits: Sequence[int] | None) -> None:
+        # Simulated devices run on Aer, which lacks the mid-circuit measure and reset.
+        is_real = not isinstance(backend, FakeBackendV2 | AerBackend)
+        self._reservoir = self._reservoir.on_backend(
+            backend, qubits, mid_circuit_instructions=is_real
+        )
+        self._physical_qubits = self._reservoir.physical_qubits
+
+    def _is_placed_on(self, backend: BackendV2) -> bool:
+        name = self._reservoir.backend_name
+        return name is not None and _device_name(name) == _device_name(backend.name)
+
+    def _finalize(self) -> None:
+        design = self._design()
+        rows = len(design.inputs) - max(design.washout, design.max_delay or 0)
+        try:
+            require_rows(max(rows, 0), len(design.features))
+        except ValueError as error:
+            warnings.warn(f"This run cannot give memory_capacity. {error}", stacklevel=2)
+
+    def _transpiled_circuits(self) -> list[QuantumCircuit]:
+        if self._set_transpile_options:
+            return list(super()._transpiled_circuits())
+        qubits = self.physical_qubits
+        on_device = self.backend is not None and _is_device(self.backend)
+        width = self.backend.num_qubits if on_device else max(qubits) + 1
+        return [widen(circuit, qubits, width) for circuit in self.circuits()]
+
+    def _max_circuits(self, backend: BackendV2 | None = None) -> int:
+        shots = self.run_options.get("shots") or _SHOTS
+        if shots > _MAX_EXECUTIONS:
+            raise ValueError(f"shots is {shots:,}, but a job holds at most {_MAX_EXECUTIONS:,}.")
+        chosen = super()._max_circuits(backend) if backend or self.backend else None
+        limits = _MAX_EXECUTIONS // shots, chosen or self.experiment_options.max_circuits
+        return int(min(filter(None, limits)))
+
+    def _run_jobs(
+        self, circuits: list[QuantumCircuit], sampler: Any = None, **run_options: Any
+    ) -> list[Any]:
+        jobs: list[Any] = []
+        size = self._max_circuits()
+        try:
+            for start in range(0, len(circuits), size):
+                jobs += super()._run_jobs(circuits[start : start + size], sampler, **run_options)
+        except BaseException as error:
+            if jobs:
+                error.add_note(f"These jobs were submitted: {[job.job_id() for job in jobs]}.")
+            raise
+        return jobs
+
+    def _metadata(self) -> dict[str, Any]:
+        return {**super()._metadata(), "reservoir_design": self._design().text}
+
+
+def _is_device(backend: BackendV2) -> bool:
+    target = target_of(backend)
+    return any(properties for entries in target.values() for properties in entries.values())
+
+
+def _device_name(name: str) -> str:
+    """Aer renames the backends that it imitates."""
+    return name.removeprefix("aer_simulator_from(").removesuffix(")")
+
+
+def _default_shots(sampler: Any) -> int:
+    for holder in (sampler, getattr(sampler, "options", None)):
+        if isinstance(shots := getattr(holder, "default_shots", None), int):
+            return shots
+    return _SHOTS
