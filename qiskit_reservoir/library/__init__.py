@@ -8,6 +8,7 @@ from qiskit_reservoir.library.hamiltonian import hamiltonian_reservoir, sk_hamil
 from qiskit_reservoir.library.multiplex import multiplex
 from qiskit_reservoir.library.multiplicative import multiplicative_reservoir
 from qiskit_reservoir.library.natural import natural_reservoir
+from qiskit_reservoir.library.weak import weak_measurement, weakly_measured
 
 __all__ = [
     "chain_reservoir",
@@ -22,4 +23,6 @@ __all__ = [
     "reset_encoding",
     "sk_hamiltonian",
     "unitary_encoding",
+    "weak_measurement",
+    "weakly_measured",
 ]

@@ -37,7 +37,7 @@ def reset_encoding(num_qubits: int, targets: Iterable[int] = (0,)) -> QuantumCir
     """
     circuit = QuantumCircuit(as_count(num_qubits, "num_qubits"))
     angle = input_channels(1)[0].arccos()
-    for qubit in _as_targets(targets, circuit.num_qubits):
+    for qubit in as_targets(targets, circuit.num_qubits):
         circuit.reset(qubit)
         circuit.ry(angle, qubit)
     return circuit
@@ -63,11 +63,12 @@ def unitary_encoding(
         raise ValueError(f"axis must be one of {get_args(Axis)}, got {axis!r}.")
     circuit = QuantumCircuit(as_count(num_qubits, "num_qubits"))
     rotate = {"x": circuit.rx, "y": circuit.ry, "z": circuit.rz}[axis]
-    rotate(input_channels(1)[0].arccos(), _as_targets(targets, circuit.num_qubits))
+    rotate(input_channels(1)[0].arccos(), as_targets(targets, circuit.num_qubits))
     return circuit
 
 
-def _as_targets(targets: Iterable[int], num_qubits: int) -> list[int]:
+def as_targets(targets: Iterable[int], num_qubits: int) -> list[int]:
+    """Return distinct qubit indices, or raise an error that names ``targets``."""
     if not isinstance(targets, Iterable):
         raise TypeError(
             f"targets must be a sequence of qubit indices such as (0,), got {targets!r}."

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 from itertools import pairwise
-from numbers import Integral
 from typing import Any, NamedTuple
 
 from ...features import Basis, Parity
 from ...reservoir import Reservoir, specification_of
+from ...scalars import as_count
 
 
 class Reading(NamedTuple):
@@ -31,13 +31,7 @@ class Reading(NamedTuple):
 
 def checked_window(window: Any) -> int | None:
     """A user's ``window`` argument."""
-    if window is None:
-        return None
-    if isinstance(window, bool) or not isinstance(window, Integral):
-        raise TypeError(f"window must be an integer or None, not {window!r}.")
-    if int(window) < 1:
-        raise ValueError(f"window must be at least 1, not {window}.")
-    return int(window)
+    return None if window is None else as_count(window, "window")
 
 
 def plan_readings(reservoir: Reservoir, bounds: Iterable[int], window: int | None) -> list[Reading]:

@@ -1,18 +1,17 @@
 """Write circuits in the instructions that a sampler takes, exactly."""
 
+import math
 from functools import partial
 from typing import Any
 
 from qiskit.circuit import Gate, Instruction, QuantumCircuit
 from qiskit.circuit.library import HamiltonianGate, PauliEvolutionGate, UnitaryGate
-from qiskit.quantum_info import Operator
+from qiskit.quantum_info import SparseObservable, SparsePauliOp
 from qiskit.transpiler import Target, generate_preset_pass_manager
 
 from ...circuits.flatten import synthesised
 from ...circuits.kinds import is_composite
 from ...device.synthesis import rewritten, synthesise
-
-_HALF_PI = 1.5707963267948966
 
 
 def for_simulator(circuit: QuantumCircuit, target: Target, argument: str) -> QuantumCircuit:
@@ -32,13 +31,24 @@ def _append_supported(
             definition.append(op, definition.qubits)
             definition = synthesise(definition, argument)
         else:
-            definition.append(UnitaryGate(Operator(op), label=op.label), definition.qubits)
+            definition.append(UnitaryGate(_matrix(op), label=op.label), definition.qubits)
     else:
         definition = op.definition if isinstance(op, Instruction) else synthesised(op)
     if definition is None:
         kind = "gate" if isinstance(op, Gate) else "instruction"
         raise ValueError(f"{argument} has the {kind} '{op.name}', which the sampler cannot run.")
     result.compose(for_simulator(definition, target, argument), qubits, clbits, inplace=True)
+
+
+def _matrix(op: PauliEvolutionGate | HamiltonianGate) -> Any:
+    if isinstance(op, PauliEvolutionGate):  # whose own matrix is slow, and makes SciPy warn
+        terms = op.operator if isinstance(op.operator, list) else [op.operator]
+        sparse = (
+            SparsePauliOp.from_sparse_observable(t) if isinstance(t, SparseObservable) else t
+            for t in terms
+        )
+        op = HamiltonianGate(sum(term.to_matrix() for term in sparse), float(op.time))
+    return op.to_matrix()
 
 
 def rotation_to_z(letter: str, is_placed: bool, target: Target | None) -> QuantumCircuit:
@@ -52,7 +62,7 @@ def rotation_to_z(letter: str, is_placed: bool, target: Target | None) -> Quantu
         circuit.h(0)
         return circuit
     if letter == "X":
-        circuit.rz(_HALF_PI, 0)
+        circuit.rz(math.pi / 2, 0)
     circuit.sx(0)
     if target is None or ("rz" in target and "sx" in target):
         return circuit

@@ -1,0 +1,158 @@
+"""What a run asked for, what has come back, and the metadata that links the two."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from qiskit.primitives import PrimitiveResult
+
+from ..protocols import REGISTER, Reading, Tally
+from .packing import Group, Parcel
+from .pubs import Pub
+
+_KEY, _VERSION = "qiskit_reservoir", 1
+
+
+@dataclass(frozen=True)
+class Run:
+    """What all the jobs of one call to ``run`` have in common."""
+
+    id: str
+    window: int | None
+    shots: int
+    on_hardware: bool
+
+
+class Ledger:
+    """Counts each job's shots towards the features.
+
+    Attributes:
+        run: For restored jobs, ``None`` until one has been read.
+    """
+
+    def __init__(self, pubs: Sequence[Pub], run: Run | None) -> None:
+        self.pubs, self.run = pubs, run
+        self._tallies = [Tally(pub.reservoir, len(pub.inputs.values)) for pub in pubs]
+        self._received: Counter[tuple[int, Reading]] = Counter()
+        self._placements = [pub.placement for pub in pubs]
+
+    def tags(self, parcel: Parcel) -> list[dict[str, Any]]:
+        """The metadata of each circuit of a job, in types that Runtime keeps as they are."""
+        tags: list[dict[str, Any]] = [
+            {
+                "pub": pub,
+                "steps": readings[0].steps,
+                "basis": readings[0].basis,
+                "starts": [reading.start for reading in readings],
+            }
+            for pub, readings in parcel.groups
+        ]
+        # Every job describes the whole run, so that any one of them is enough to complete it.
+        described = [
+            {"inputs": pub.inputs_digest, "reservoir": pub.reservoir_digest, "placement": placement}
+            for pub, placement in zip(self.pubs, self._placements, strict=True)
+        ]
+        tags[0].update(version=_VERSION, run=asdict(self._known_run()), pubs=described)
+        return [{_KEY: tag} for tag in tags]
+
+    def add(self, job_id: str, result: Any, parcel: Parcel | None) -> None:
+        """Count a job's result, wholly or not at all. Without ``parcel`` its metadata is used."""
+        results = list(result) if isinstance(result, Iterable) else []
+        groups = parcel.groups if parcel else self._recognise(job_id, results)
+        if len(results) != len(groups):
+            raise ValueError(f"Job {job_id} has {len(results)} results for {len(groups)} PUBs.")
+        records: list[Any] = [getattr(one.data, REGISTER, None) for one in results]
+        for group, record in zip(groups, records, strict=True):
+            if not hasattr(record, "num_shots") or record.size != len(group.readings):
+                raise ValueError(f"Job {job_id} does not have the shots of its circuits.")
+        for (pub, readings), record in zip(groups, records, strict=True):
+            for reading, index in zip(readings, np.ndindex(record.shape), strict=True):
+                shots = record[index] if index else record
+                self._tallies[pub].add(reading, shots.to_bool_array(order="little"))
+                self._received[pub, reading] += record.num_shots
+
+    def owed(self, on_the_way: Iterable[Parcel] = ()) -> dict[tuple[int, Reading], int]:
+        """The shots that have not come back, and that these jobs will not bring."""
+        run, covered = self._known_run(), self._received.copy()
+        for parcel in on_the_way:
+            for pub, readings in parcel.groups:
+                for reading in readings:
+                    covered[pub, reading] += parcel.shots
+        wanted = ((k, r) for k, pub in enumerate(self.pubs) for r in pub.readings(run.window))
+        return {key: run.shots - covered[key] for key in wanted if covered[key] < run.shots}
+
+    def require_same_source(self, on_hardware: bool) -> None:
+        """More shots must come from the qubits that gave the first ones."""
+        if on_hardware != self._known_run().on_hardware:
+            raise ValueError("sampler would mix simulated shots with those of a real device.")
+        for pub, placement in zip(self.pubs, self._placements, strict=True):
+            if pub.placement != placement:
+                raise ValueError(_misplaced(pub, placement))
+
+    def result(self, job_ids: Sequence[str]) -> PrimitiveResult:
+        """The features so far."""
+        run = self._known_run()
+        results = [
+            pub.result(
+                *tally.features(),
+                shots=run.shots,
+                window=run.window,
+                backend_name=placement and placement[0],
+                physical_qubits=placement and tuple(placement[1]),
+            )
+            for pub, tally, placement in zip(
+                self.pubs, self._tallies, self._placements, strict=True
+            )
+        ]
+        return PrimitiveResult(results, {"version": 2, "job_ids": list(job_ids)})
+
+    def _known_run(self) -> Run:
+        if self.run is None:
+            raise ValueError(
+                "None of the jobs has a result, so the run's shots and window are unknown and "
+                "there is nothing to keep. Run the pubs again."
+            )
+        return self.run
+
+    def _recognise(self, job_id: str, results: Sequence[Any]) -> list[Group]:
+        tags = [getattr(r, "metadata", {}).get("circuit_metadata", {}).get(_KEY) for r in results]
+        if not tags or not all(tags) or "version" not in tags[0]:
+            raise ValueError(f"jobs has {job_id}, which ReservoirEstimator did not submit.")
+        if tags[0]["version"] != _VERSION:
+            raise ValueError(f"jobs has {job_id}, which another version of the package submitted.")
+        run, described = Run(**tags[0]["run"]), tags[0]["pubs"]
+        if len(described) != len(self.pubs):
+            raise ValueError(
+                f"pubs has {len(self.pubs)} entries, but job {job_id} is from a run of "
+                f"{len(described)}."
+            )
+        for pub, entry in zip(self.pubs, described, strict=True):
+            if entry["inputs"] != pub.inputs_digest:
+                raise ValueError(f"{pub.name} has other inputs than job {job_id} ran.")
+            if entry["reservoir"] != pub.reservoir_digest:
+                raise ValueError(f"{pub.name} has another reservoir than job {job_id} ran.")
+            if pub.placement not in (None, entry["placement"]):
+                raise ValueError(_misplaced(pub, entry["placement"]))
+        if self.run not in (None, run):
+            raise ValueError(
+                f"jobs has {job_id}, which is from another run than the jobs before it. Restore "
+                "each run on its own."
+            )
+        self.run, self._placements = run, [entry["placement"] for entry in described]
+        return [
+            Group(
+                t["pub"], [Reading(start, start + t["steps"], t["basis"]) for start in t["starts"]]
+            )
+            for t in tags
+        ]
+
+
+def _misplaced(pub: Pub, placement: list[Any] | None) -> str:
+    if placement is None:
+        return f"{pub.name} has a placed reservoir, but the jobs ran one that was not placed."
+    return (
+        f"{pub.name} has a reservoir that is not where the jobs ran it: on {placement[0]}, with "
+        f"on_backend(backend, qubits={placement[1]})."
+    )
