@@ -1,11 +1,14 @@
 """Inputs that are independent from step to step and from channel to channel."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from ..simulation.linear import AnyReservoir, parse_inputs
 
 _PANEL = np.polynomial.legendre.leggauss(32)
 _MAX_SUPPORT = 4096
@@ -50,6 +53,11 @@ class Marginal:
     high: float
     law: Any = None
 
+    @property
+    def is_discrete(self) -> bool:
+        """Whether the channel takes separate values."""
+        return hasattr(self.law, "pmf")
+
     def sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
         """Independent draws."""
         if self.law is None:
@@ -62,7 +70,7 @@ class Marginal:
 
     def rule(self, level: int) -> Rule:
         """A quadrature with ``32 * 2**level`` nodes, or a discrete input's values."""
-        if hasattr(self.law, "pmf"):
+        if self.is_discrete:
             return self._values()
         fractions, weights = _panels(level)
         if self.law is None:
@@ -127,6 +135,18 @@ def input_distribution(
     if len(laws) != count:
         raise ValueError(f"distribution needs one entry for each of {count} channels: {len(laws)}.")
     return InputDistribution(tuple(map(_marginal, laws)))
+
+
+def checked_draws(reservoir: AnyReservoir, rows: np.ndarray) -> np.ndarray:
+    """``rows``, of shape ``(..., channels)``, if the reservoir's step can take them."""
+    try:
+        parse_inputs(reservoir, rows.reshape(math.prod(rows.shape[:-1]), rows.shape[-1]), "draws")
+    except ValueError as error:
+        raise ValueError(
+            "distribution, which is by default uniform on the reservoir's input_range, "
+            f"includes inputs that the step cannot take: {error}"
+        ) from None
+    return rows
 
 
 def _marginal(law: Any) -> Marginal:

@@ -14,8 +14,8 @@ from scipy.linalg.lapack import dgeqp3
 
 from ..engine.memory import require_memory
 from ..reservoir import Reservoir, specification_of
-from ..simulation.linear import AnyReservoir, LinearPart, parse_inputs
-from .distributions import InputDistribution, Marginal, Rule
+from ..simulation.linear import AnyReservoir, LinearPart
+from .distributions import InputDistribution, Marginal, Rule, checked_draws
 
 MAX_TERMS = 20_000
 _MAX_LEVEL = 7
@@ -172,7 +172,7 @@ class _Sketch:
             rows[..., channel] = (
                 nodes[:, None] if channel == self.channel else self.rng.choice(values, probes)
             )
-        self._check(rows.reshape(-1, len(self.typical)))
+        checked_draws(self.reservoir, rows)
         sketch = np.zeros((len(nodes), probes, 4))
         for part in self.parts:
             size = part.size
@@ -187,15 +187,6 @@ class _Sketch:
                 mixed = final @ mix[:size] + reads[:, 0] @ mix[size:]
                 sketch[start : start + chunk] += mixed.reshape(len(some), probes, 4)
         return sketch.reshape(len(nodes), -1)
-
-    def _check(self, rows: np.ndarray) -> None:
-        try:
-            parse_inputs(self.reservoir, rows, "draws")
-        except ValueError as error:
-            raise ValueError(
-                "distribution, which is by default uniform on the reservoir's input_range, "
-                f"includes inputs that the step cannot take: {error}"
-            ) from None
 
 
 def _channel_basis(sketch: _Sketch, marginal: Marginal, degree: int) -> ChannelBasis:

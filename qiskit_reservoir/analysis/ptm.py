@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from qiskit.quantum_info import PTM
 
+from qiskit_reservoir.analysis.frozen import read_only
 from qiskit_reservoir.reservoir import Reservoir
 from qiskit_reservoir.simulation import step_matrix
 from qiskit_reservoir.simulation.linear import AnyReservoir
@@ -47,8 +48,7 @@ class TransferMatrix:
             raise ValueError(
                 f"matrix must have shape {(size, size)} for these qubits, got {matrix.shape}."
             )
-        matrix.setflags(write=False)
-        object.__setattr__(self, "matrix", matrix)
+        object.__setattr__(self, "matrix", read_only(matrix))
         object.__setattr__(self, "qubits", tuple(self.qubits))
 
     @property
@@ -73,9 +73,7 @@ class TransferMatrix:
     def eigenvalues(self) -> np.ndarray:
         """The eigenvalues of :math:`W`, by decreasing modulus."""
         values = np.linalg.eigvals(self.linear_part).astype(complex)
-        values = values[np.argsort(-np.abs(values), kind="stable")]
-        values.setflags(write=False)
-        return values
+        return read_only(values[np.argsort(-np.abs(values), kind="stable")])
 
     @cached_property
     def spectral_radius(self) -> float:
@@ -105,9 +103,7 @@ class TransferMatrix:
         projector is oblique.
         """
         left, right = self._conserved
-        projector = np.eye(len(right)) - right @ np.linalg.solve(left.T @ right, left.T)
-        projector.setflags(write=False)
-        return projector
+        return read_only(np.eye(len(right)) - right @ np.linalg.solve(left.T @ right, left.T))
 
     @cached_property
     def _conserved(self) -> tuple[np.ndarray, np.ndarray]:
@@ -126,9 +122,7 @@ class TransferMatrix:
         left, right = self._conserved
         # The added term holds each conserved quantity at zero, its value in the mixed state.
         pinned = decay + right @ left.T
-        point = np.linalg.solve(pinned, self.coherence_influx)
-        point.setflags(write=False)
-        return point
+        return read_only(np.linalg.solve(pinned, self.coherence_influx))
 
     def to_channel(self) -> PTM:
         """Return the channel as a ``qiskit.quantum_info.PTM``."""

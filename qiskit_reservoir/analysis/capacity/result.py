@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
+
+from ..frozen import FrozenArrays, read_only
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -16,7 +18,7 @@ _DELAYS_SHOWN = 8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Capacity:
+class Capacity(FrozenArrays):
     r"""The information processing capacity of a set of features.
 
     A target :math:`v` is a product of orthonormal polynomials of single inputs. Its *degree* is
@@ -59,10 +61,6 @@ class Capacity:
             object.__setattr__(self, "profile_errors", _read_only(self.profile_errors))
         if self.degree_errors is not None:
             object.__setattr__(self, "degree_errors", tuple(map(float, self.degree_errors)))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Through the constructor, since pickle makes arrays writable.
-        return type(self), tuple(getattr(self, field.name) for field in fields(self))
 
     @property
     def total(self) -> float:
@@ -140,7 +138,4 @@ class Capacity:
 
 
 def _read_only(arrays: Iterable[np.ndarray]) -> tuple[np.ndarray, ...]:
-    copies = tuple(np.array(array, dtype=float) for array in arrays)
-    for copy in copies:
-        copy.setflags(write=False)
-    return copies
+    return tuple(read_only(np.array(array, dtype=float)) for array in arrays)

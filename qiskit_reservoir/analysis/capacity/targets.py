@@ -1,7 +1,8 @@
 """Which targets a capacity analysis counts."""
 
 from collections.abc import Iterable, Mapping
-from numbers import Integral
+
+from ...scalars import as_count
 
 MaxDelay = int | Iterable[int | None] | Mapping[int, int | None] | None
 
@@ -14,7 +15,7 @@ def parse_delays(max_degree: int, max_delay: MaxDelay) -> tuple[int | None, ...]
         max_delay: The longest delay, inclusive: one for all degrees, or one per degree, as a
             sequence or keyed by degree. ``None`` stands for "until the rest is negligible".
     """
-    max_degree = whole_number(max_degree, "max_degree", minimum=1)
+    max_degree = as_count(max_degree, "max_degree")
     if isinstance(max_delay, Mapping):
         if set(max_delay) != set(range(1, max_degree + 1)):
             raise ValueError(
@@ -31,13 +32,11 @@ def parse_delays(max_degree: int, max_delay: MaxDelay) -> tuple[int | None, ...]
             )
     else:
         delays = [max_delay] * max_degree
-    return tuple(None if delay is None else whole_number(delay, "max_delay") for delay in delays)
+    return tuple(
+        None if delay is None else as_count(delay, "max_delay", minimum=0) for delay in delays
+    )
 
 
 def whole_number(value: object, name: str, *, minimum: int = 0) -> int:
-    """Return ``value`` as an ``int``, or raise an error that names the argument."""
-    if isinstance(value, bool) or not isinstance(value, Integral):
-        raise TypeError(f"{name} must be an integer, got {value!r}.")
-    if int(value) < minimum:
-        raise ValueError(f"{name} must be at least {minimum}, got {value}.")
-    return int(value)
+    """`as_count`, from zero by default."""
+    return as_count(value, name, minimum=minimum)

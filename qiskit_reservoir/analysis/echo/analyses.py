@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ...reservoir import Reservoir
+from ..frozen import FrozenArrays, read_only
 from ..ptm import step_ptm
 from .components import Component, components_of
 from .finding import Finding
-from .frozen import FrozenArrays, read_only
 from .indicators import Indicators
 from .influx import influx_norms
 from .radii import EVERY_INPUT_SIZE, effective_radius, step_radii

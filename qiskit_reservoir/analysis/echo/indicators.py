@@ -2,14 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...circuits.inputs import as_real_array
-from .frozen import FrozenArrays, read_only
+from ...scalars import as_count
+from ..frozen import FrozenArrays, read_only
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -147,9 +147,7 @@ def echo_indicators(
 
 def checked_window(window: Any, rows: float, argument: str) -> int:
     """``window``, if it fits the ``rows`` of ``argument``."""
-    if isinstance(window, bool) or not isinstance(window, Integral) or int(window) < 2:
-        raise ValueError(f"window must be an integer from 2 up, not {window!r}.")
-    if int(window) > rows:
+    if as_count(window, "window", minimum=2) > rows:
         raise ValueError(f"window is {window}, but {argument} has only {rows} rows.")
     return int(window)
 

@@ -10,7 +10,7 @@ from numpy.polynomial import legendre
 from .components import Component
 from .dense import DENSE_SIZE
 from .propagation import ERASED, gaussian_vectors
-from .source import Source, is_discrete, quantiles
+from .source import Source, quantiles
 
 #: Up to this length of the carried vector, a radius is cheap enough to find at every input.
 EVERY_INPUT_SIZE = 64
@@ -98,7 +98,7 @@ def effective_radius(
         count = 32 if size <= 256 else 8 if size <= 4096 else 4
         rows, weights = _representatives(rows, channels, count)
         return float(np.exp(weights @ log_radii(rows)))
-    if all(map(is_discrete, marginals)):
+    if all(marginal.is_discrete for marginal in marginals):
         rules = [marginal.rule(0) for marginal in marginals]
         if np.prod([float(len(rule.nodes)) for rule in rules]) <= _SAMPLES:
             nodes = np.array(list(product(*(rule.nodes for rule in rules))))

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from ...circuits.inputs import as_real_array
 from ...simulation.linear import AnyReservoir, input_range, parse_inputs
 from ..distributions import input_distribution
+from ..frozen import read_only
 from .analyses import Analyses
-from .frozen import read_only
 from .indicators import Indicators, checked_window
 from .source import Source
 from .theorem import TheoremConditions

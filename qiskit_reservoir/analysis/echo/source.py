@@ -1,12 +1,11 @@
 """The inputs that an analysis tries: random draws, quadrature nodes and grids."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...simulation.linear import AnyReservoir, parse_inputs
-from ..distributions import InputDistribution, Marginal
+from ...simulation.linear import AnyReservoir
+from ..distributions import InputDistribution, Marginal, checked_draws
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Source:
         """
         rows = np.empty((*shape, len(self.distribution.marginals)))
         for channel, marginal in enumerate(self.distribution.marginals):
-            if is_discrete(marginal):
+            if marginal.is_discrete:
                 rows[..., channel] = rng.choice(marginal.rule(0).nodes, shape)
             else:
                 rows[..., channel] = marginal.sample(rng, shape)
@@ -47,20 +46,7 @@ class Source:
 
     def checked(self, rows: np.ndarray) -> np.ndarray:
         """``rows``, if the step can take them."""
-        flat = rows.reshape(math.prod(rows.shape[:-1]), rows.shape[-1])
-        try:
-            parse_inputs(self.reservoir, flat, "draws")
-        except ValueError as error:
-            raise ValueError(
-                "The reservoir's input_range, or the distribution, includes inputs that the step "
-                f"cannot take: {error}"
-            ) from None
-        return rows
-
-
-def is_discrete(marginal: Marginal) -> bool:
-    """Whether the channel takes separate values."""
-    return hasattr(marginal.law, "pmf")
+        return checked_draws(self.reservoir, rows)
 
 
 def quantiles(marginal: Marginal, fractions: np.ndarray) -> np.ndarray:

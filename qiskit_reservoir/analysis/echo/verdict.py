@@ -11,7 +11,7 @@ from .dense import DENSE_SIZE, NO_LOSS, SURE_LOSS, examine_densely
 from .finding import FEATURE_ROUND_OFF, Finding, all_of, decide, unmoved_state
 from .probing import examine_by_probing
 from .rates import mean_square_radius
-from .source import Source, is_discrete
+from .source import Source
 
 _NAMED_FEATURES = 4
 
@@ -36,7 +36,7 @@ def examine(component: Component, source: Source) -> Finding:
     if component.size > DENSE_SIZE:
         return examine_by_probing(component, source)
     finding = examine_densely(component, source)
-    discrete = any(is_discrete(source.distribution.marginals[c]) for c in component.part.channels)
+    discrete = any(source.distribution.marginals[c].is_discrete for c in component.part.channels)
     if discrete and finding.state_forgets is False and component.size <= 64:
         # Among a few values, the one pattern that erases may be too long to turn up by chance.
         radius = mean_square_radius(component, source)

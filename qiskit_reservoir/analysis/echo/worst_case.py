@@ -6,9 +6,9 @@ from itertools import product
 import numpy as np
 import scipy.linalg
 
+from ..frozen import FrozenArrays
 from .components import Component
 from .dense import SURE_LOSS
-from .frozen import FrozenArrays
 from .grids import Grid
 from .radii import spectral_radii, step_radii
 from .source import Source

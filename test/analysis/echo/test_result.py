@@ -83,7 +83,6 @@ def test_plots_show_the_results():
     ("options", "message"),
     [
         ({"window": 1}, "window"),
-        ({"window": 2.5}, "window"),
         ({"inputs": np.zeros(5)}, "only 5 rows"),
         ({"inputs": np.zeros((2, 30, 1))}, "one series"),
         ({"inputs": np.full(30, 1.5)}, "row 0"),
@@ -97,6 +96,8 @@ def test_bad_arguments(options, message):
 
 
 def test_other_mistakes():
+    with pytest.raises(TypeError, match="window"):
+        echo_state(cases.r2(), window=2.5)
     with pytest.raises(TypeError, match="Reservoir"):
         echo_state(QuantumCircuit(1))
     with pytest.raises(ValueError, match="tolerance"):

@@ -13,7 +13,8 @@ from qiskit_reservoir.analysis.capacity.estimate.independence import require_ind
 from qiskit_reservoir.analysis.capacity.estimate.jackknife import Jackknife, require_rows
 from qiskit_reservoir.analysis.capacity.estimate.recording import Recording
 from qiskit_reservoir.analysis.capacity.result import Capacity
-from qiskit_reservoir.analysis.capacity.targets import MaxDelay, parse_delays, whole_number
+from qiskit_reservoir.analysis.capacity.targets import MaxDelay, parse_delays
+from qiskit_reservoir.scalars import as_count
 
 
 def estimate_capacity(
@@ -61,7 +62,7 @@ def estimate_capacity(
     """
     limits = parse_delays(max_degree, max_delay)
     recording = Recording.parse(inputs, features)
-    washout = None if washout is None else whole_number(washout, "washout")
+    washout = None if washout is None else as_count(washout, "washout", minimum=0)
     # The products are small enough to stay in the cache, and threads only slow those down.
     with threadpool_limits(1, user_api="blas"):
         result = _estimate(recording, limits, washout, check_inputs)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from ....scalars import as_count
 from ..result import Capacity
-from ..targets import MaxDelay, parse_delays, whole_number
+from ..targets import MaxDelay, parse_delays
 from .profiles import MAX_DELAY, capacity_profiles
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ def exact_capacity(
 
     delays = checked_delays(max_degree, max_delay)
     if shots is not None:
-        shots = whole_number(shots, "shots", minimum=1)
+        shots = as_count(shots, "shots")
     moments = stationary_moments(
         reservoir, distribution, degree=len(delays), with_noise=shots is not None
     )
@@ -58,7 +59,7 @@ def exact_capacity(
 
 def checked_delays(max_degree: int, max_delay: MaxDelay) -> tuple[int | None, ...]:
     """`parse_delays`, within the limits of the exact method."""
-    if whole_number(max_degree, "max_degree", minimum=1) > _MAX_DEGREE:
+    if as_count(max_degree, "max_degree") > _MAX_DEGREE:
         raise ValueError(f"max_degree must be at most {_MAX_DEGREE}, got {max_degree}.")
     delays = parse_delays(max_degree, max_delay)
     if any(delay is not None and delay > MAX_DELAY for delay in delays):

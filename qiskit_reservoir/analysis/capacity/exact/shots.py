@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ....circuits.inputs import as_real_array
+from ....scalars import as_count, as_real
+from ...frozen import FrozenArrays, read_only
 from ..result import Capacity
-from ..targets import MaxDelay, whole_number
+from ..targets import MaxDelay
 from .api import capacity_from, checked_delays
 
 if TYPE_CHECKING:
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Eigentasks:
+class Eigentasks(FrozenArrays):
     r"""Combinations of the features whose signals, and whose shot noise, are uncorrelated.
 
     They solve :math:`V r = \beta^2 C r`, where :math:`C` is the covariance of the exact features
@@ -39,12 +41,7 @@ class Eigentasks:
 
     def __post_init__(self) -> None:
         for name in ("noise_to_signal", "coefficients"):
-            values = np.array(getattr(self, name), dtype=float)
-            values.setflags(write=False)
-            object.__setattr__(self, name, values)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.noise_to_signal, self.coefficients)
+            object.__setattr__(self, name, read_only(np.array(getattr(self, name), dtype=float)))
 
     @property
     def rank(self) -> int:
@@ -53,14 +50,14 @@ class Eigentasks:
 
     def capacity(self, shots: ArrayLike) -> Any:
         r"""The capacity over all degrees and delays, :math:`\sum 1 / (1 + \beta^2 / S)`."""
-        counts = np.asarray(shots, dtype=float)
+        counts = as_real_array(shots, "shots")
         if not (counts > 0).all():
             raise ValueError(f"shots must be positive, got {shots!r}.")
         return (1 / (1 + self.noise_to_signal / counts[..., None])).sum(axis=-1)
 
     def shots_for(self, capacity: float) -> int:
         """The fewest shots per row, probe and basis that give this total ``capacity``."""
-        if not isinstance(capacity, Real) or not 0 < float(capacity) < self.rank:
+        if not 0 < as_real(capacity, "capacity") < self.rank:
             raise ValueError(
                 f"capacity must be above 0 and below the rank, {self.rank}, got {capacity!r}."
             )
@@ -163,7 +160,7 @@ def capacity_against_shots(
     delays = checked_delays(max_degree, max_delay)
     if not isinstance(shots, Iterable):
         raise TypeError(f"shots must be a list of integers, got {shots!r}.")
-    counts = [whole_number(count, f"shots[{k}]", minimum=1) for k, count in enumerate(shots)]
+    counts = [as_count(count, f"shots[{k}]") for k, count in enumerate(shots)]
     if not counts:
         raise ValueError("shots must hold at least one number.")
     moments = stationary_moments(reservoir, distribution, degree=len(delays), with_noise=True)

@@ -16,8 +16,9 @@ class FrozenArrays:
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
-            if isinstance(value, np.ndarray):
-                read_only(value)
+            for member in value if isinstance(value, tuple) else (value,):
+                if isinstance(member, np.ndarray):
+                    read_only(member)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
