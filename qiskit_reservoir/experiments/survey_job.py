@@ -1,0 +1,179 @@
+"""A survey's jobs. Splitting, failures and retries are the estimator's; the ledger is its own."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from ..primitives.estimator import ReservoirJob
+from ..primitives.estimator.destination import Destination, checked_sampler
+from ..primitives.estimator.packing import Parcel, pack
+from ..primitives.protocols import Reading
+from ..reservoir import Reservoir
+from ..simulation.progress import progress_bar
+from .survey_plan import Pair, SurveyPlan
+from .survey_result import SurveyResult
+from .survey_round import NUM_SETTINGS, READOUT, SHAPE, Round
+from .tomography_fit import fit_steps
+from .tomography_process import as_pub
+
+_KEY, _VERSION = "qiskit_reservoir_survey", 1
+
+
+def digest_of(reservoir: Reservoir, u: Sequence[float]) -> str:
+    """What identifies the logical step, in any process."""
+    return as_pub(reservoir, np.array(u), "reservoir").reservoir_digest
+
+
+class SurveyLedger:
+    """Counts each job's shots towards the pairs.
+
+    Args:
+        plan: The run's, or ``None`` to read it from restored jobs.
+        reservoir: The logical one.
+        backend: The chip; for restored jobs it is that of a retry's sampler.
+        placed: The reservoir on each pair, as far as that is known.
+    """
+
+    def __init__(
+        self,
+        plan: SurveyPlan | None,
+        reservoir: Reservoir,
+        backend: Any = None,
+        placed: dict[Pair, Reservoir] | None = None,
+    ) -> None:
+        self.run, self._reservoir, self._backend = plan, reservoir, backend
+        self._placed = dict(placed or {})
+        # For each round: by reference or steps, setting, pair and outcome.
+        self._counts: dict[int, np.ndarray] = {}
+        self._fitted: SurveyResult | None = None
+
+    def workloads(self, destination: Destination) -> list[Any]:
+        """Each round, checked against the sampler."""
+        plan, backend = self._plan(), self._backend or destination.device
+        if backend is None or backend.name != plan.backend_name:
+            raise ValueError(f"sampler must run on {plan.backend_name}, as the survey did.")
+        if destination.is_hardware != plan.is_hardware:
+            kind = "a real device" if plan.is_hardware else "a simulator"
+            raise ValueError(f"sampler must be {kind}, like the one that gave the other shots.")
+        takes_u = self._reservoir.num_channels == len(plan.u)
+        if not takes_u or digest_of(self._reservoir, plan.u) != plan.reservoir:
+            raise ValueError(
+                "The survey ran another reservoir. To retry, give restore that one as reservoir."
+            )
+        rounds = []
+        for pairs in plan.rounds:
+            for a, b in pairs:
+                if (a, b) not in self._placed:
+                    self._placed[a, b] = self._reservoir.on_backend(
+                        backend, (a, b), mid_circuit_instructions=plan.mid_circuit_instructions
+                    )
+            placed = [self._placed[a, b] for a, b in pairs]
+            rounds.append(Round(placed, np.array(plan.u), backend, destination))
+        return rounds
+
+    def tags(self, parcel: Parcel) -> list[dict[str, Any]]:
+        """The metadata of each circuit of a job."""
+        tags: list[dict[str, Any]] = [
+            {"round": index, "steps": readings[0].steps, "settings": [r.start for r in readings]}
+            for index, readings in parcel.groups
+        ]
+        tags[0].update(version=_VERSION, plan=asdict(self._plan()))
+        return [{_KEY: tag} for tag in tags]
+
+    def add(self, job_id: str, result: Any, parcel: Parcel | None) -> None:
+        """Count a job's result, wholly or not at all. Without ``parcel`` its metadata is used."""
+        results = list(result) if isinstance(result, Iterable) else []
+        tags = [t[_KEY] for t in self.tags(parcel)] if parcel else self._recognise(job_id, results)
+        records: list[Any] = [getattr(one.data, READOUT, None) for one in results]
+        if [getattr(r, "shape", None) for r in records] != [(len(t["settings"]),) for t in tags]:
+            raise ValueError(f"Job {job_id} does not have the shots of its circuits.")
+        for tag, record in zip(tags, records, strict=True):
+            counts = self._round(tag["round"])[int(tag["steps"] > 0)]
+            for row, setting in enumerate(tag["settings"]):
+                bits = record[row].to_bool_array(order="little").view(np.uint8)
+                outcomes = bits[:, ::2] + 2 * bits[:, 1::2]
+                counts[setting] += (outcomes[..., None] == np.arange(4)).sum(axis=0)
+        self._fitted = None
+
+    def owed(self, on_the_way: Iterable[Parcel] = ()) -> dict[tuple[int, Reading], int]:
+        """The shots that have not come back, and that these jobs will not bring."""
+        plan = self._plan()
+        shots = np.array([self._round(k)[:, :, 0].sum(axis=-1) for k in range(len(plan.rounds))])
+        for parcel in on_the_way:
+            for index, readings in parcel.groups:
+                settings = [reading.start for reading in readings]
+                np.add.at(shots[index, int(readings[0].steps > 0)], settings, parcel.shots)
+        missing = plan.shots - shots
+        return {
+            (k, Reading(row, row + stepped * plan.num_steps, 0)): int(missing[k, stepped, row])
+            for k, stepped, row in np.argwhere(missing > 0).tolist()
+        }
+
+    def result(self, job_ids: Sequence[str]) -> SurveyResult:
+        """The fits so far."""
+        plan = self._plan()
+        if self._fitted is None or self._fitted.job_ids != tuple(job_ids):
+            fits = {}
+            with progress_bar(sum(map(len, plan.rounds)), "pair") as report:
+                for index, pairs in enumerate(plan.rounds):
+                    for k, (a, b) in enumerate(pairs):
+                        counts = self._round(index)[:, :, k].reshape(2, *SHAPE, 4)
+                        decay = plan.pulse_decay[a], plan.pulse_decay[b]
+                        fits[a, b] = fit_steps(counts, plan.num_steps, decay)
+                        report(1)
+            self._fitted = SurveyResult(plan, fits, job_ids)
+        return self._fitted
+
+    def _plan(self) -> SurveyPlan:
+        if self.run is None:
+            raise ValueError("None of the jobs has a result, so there is nothing to keep.")
+        return self.run
+
+    def _round(self, index: int) -> np.ndarray:
+        if index not in self._counts:
+            pairs = len(self._plan().rounds[index])
+            self._counts[index] = np.zeros((2, NUM_SETTINGS, pairs, 4), dtype=np.int64)
+        return self._counts[index]
+
+    def _recognise(self, job_id: str, results: Sequence[Any]) -> list[dict[str, Any]]:
+        tags = [getattr(r, "metadata", {}).get("circuit_metadata", {}).get(_KEY) for r in results]
+        if not tags or not all(tags) or "version" not in tags[0]:
+            raise ValueError(f"jobs has {job_id}, which ChipSurvey did not submit.")
+        if tags[0]["version"] != _VERSION:
+            raise ValueError(f"jobs has {job_id}, which another version of the package submitted.")
+        plan = SurveyPlan(**tags[0]["plan"])
+        if self.run is not None and self.run.id != plan.id:
+            raise ValueError(
+                f"jobs has {job_id}, which is from another run than the jobs before it. Restore "
+                "each run on its own."
+            )
+        self.run = plan
+        return tags
+
+
+class SurveyJob(ReservoirJob):
+    """The jobs of one call to `ChipSurvey.run`.
+
+    It is a `ReservoirJob` whose ``result`` is a `SurveyResult`. With ``partial=True``, the pairs
+    whose circuits are missing have no numbers and say so.
+    """
+
+    _ledger: Any
+
+    def __repr__(self) -> str:
+        return f"<SurveyJob: job_ids {self.job_ids}>"
+
+    def _plan(self, sampler: Any) -> tuple[list[Parcel], list[Any], Destination]:
+        if sampler is None and self._sampler is None:
+            raise ValueError("sampler is needed, since these jobs were restored.")
+        destination = Destination(self._sampler if sampler is None else checked_sampler(sampler))
+        restored = [part for part in self._parts if part.parcel is None]
+        self._collect(restored)
+        if any(not part.is_counted and not part.has_failed for part in restored):
+            raise self._incomplete()
+        for part in self._parts:
+            part.status()
+        rounds, demand = self._ledger.workloads(destination), self._ledger.owed(self._on_the_way())
+        return pack(demand, rounds, destination, self._limits), rounds, destination
