@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -12,10 +13,14 @@ from sklearn.utils.validation import check_is_fitted
 from qiskit_reservoir.circuits.columns import count_columns
 from qiskit_reservoir.circuits.inputs import Sequences, as_sequences
 from qiskit_reservoir.learning.data import column_names
+from qiskit_reservoir.learning.device import Device
 from qiskit_reservoir.learning.driver import Driver
 from qiskit_reservoir.learning.scaling import InputScaling
 from qiskit_reservoir.library import chain_reservoir
 from qiskit_reservoir.reservoir import Reservoir
+
+if TYPE_CHECKING:
+    from qiskit_reservoir.primitives import ReservoirEstimator
 
 # The default reservoir has a chain of three for each channel, within these bounds. Past the upper
 # one it still has a qubit for each channel, which it needs to tell them apart.
@@ -38,6 +43,7 @@ class BaseReservoirModel(BaseEstimator):
         scaling: Literal["auto"] | None = "auto",
         start: Literal["continue", "fresh"] = "continue",
         shots: int | None = None,
+        estimator: ReservoirEstimator | None = None,
         random_state: int | np.random.Generator | np.random.RandomState | None = None,
     ) -> None:
         self.reservoir = reservoir
@@ -46,6 +52,7 @@ class BaseReservoirModel(BaseEstimator):
         self.scaling = scaling
         self.start = start
         self.shots = shots
+        self.estimator = estimator
         self.random_state = random_state
 
     def _prepare(self, X: Any) -> tuple[Driver, Sequences, np.random.Generator]:
@@ -64,16 +71,27 @@ class BaseReservoirModel(BaseEstimator):
             raise ValueError("X is empty: it has 0 samples.")
         reservoir = self.reservoir
         if reservoir is None:
-            qubits = max(_FEWEST_QUBITS, min(3 * channels, _MOST_QUBITS), channels)
             seed = None if self.random_state is None else rng
-            reservoir = chain_reservoir(qubits, channels=channels, seed=seed)
+            reservoir = self._default_reservoir(channels, seed)
         scaling = InputScaling.from_data(values, reservoir.input_range) if self.scaling else None
         seeds = tuple(rng.integers(2**63, size=2).tolist())
         driver = Driver(reservoir, scaling, column_names(X), self.shots, seeds)
         return driver, driver.read(X), rng
 
+    def _default_reservoir(self, channels: int, seed: np.random.Generator | None) -> Reservoir:
+        qubits = max(_FEWEST_QUBITS, min(3 * channels, _MOST_QUBITS), channels)
+        return chain_reservoir(qubits, channels=channels, seed=seed)
+
+    def _device(self) -> Device | None:
+        """Return where features are measured, or None for the engine."""
+        return None if self.estimator is None else Device(self.estimator, self.shots)
+
     def _adopt(self, driver: Driver, washouts: Sequence[int]) -> None:
         """Keep a trained driver, and set the fitted attributes that describe it."""
+        rows = 0 if driver.history is None else len(driver.history)
+        if self.washout == "auto" and max(washouts) < rows // 4:
+            # Twice the washout takes what is left of the initial state from 1e-3 to about 1e-6.
+            driver = replace(driver, memory=2 * max(washouts))
         self._driver = driver
         self.reservoir_ = driver.reservoir
         self.scaling_ = driver.scaling
@@ -91,13 +109,23 @@ class BaseReservoirModel(BaseEstimator):
         inputs = self._driver.read(X)
         if not len(inputs.values):
             raise ValueError("X is empty: it has 0 samples.")
-        return self._driver.features(inputs, resume=self.start == "continue"), inputs
+        resume = self.start == "continue"
+        return self._driver.features(inputs, resume=resume, device=self._device()), inputs
 
     def _check_options(self) -> None:
         if not isinstance(self.reservoir, Reservoir | None):
             raise TypeError(
                 f"reservoir must be a Reservoir or None, got {type(self.reservoir).__name__}."
             )
+        if self.estimator is not None:
+            from qiskit_reservoir.primitives import ReservoirEstimator
+
+            if not isinstance(self.estimator, ReservoirEstimator):
+                raise TypeError(
+                    "estimator must be a ReservoirEstimator, such as ReservoirEstimator(sampler), "
+                    f"or None, got {type(self.estimator).__name__}. A scikit-learn estimator goes "
+                    "in readout."
+                )
         if self.scaling not in ("auto", None):
             raise ValueError(f"scaling must be 'auto' or None, got {self.scaling!r}.")
         if self.start not in ("continue", "fresh"):

@@ -44,6 +44,18 @@ def column_names(X: Any) -> tuple[Any, ...] | None:
     return names[0] if names else None
 
 
+def end_to_end(features: np.ndarray | list[np.ndarray]) -> np.ndarray:
+    """Return the features of one series, a batch or a list as ``(rows, features)``."""
+    if isinstance(features, list):
+        return np.concatenate(features)
+    return features.reshape(-1, features.shape[-1])
+
+
+def one_series(values: np.ndarray) -> Sequences:
+    """Return checked values of shape ``(T, channels)`` as a single series."""
+    return Sequences(values, np.array([0, len(values)]), "single")
+
+
 def _as_target_series(y: Any, length: int, argument: str, index: str) -> np.ndarray:
     name = argument + index
     target = as_real_array(y, name)

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from qiskit_reservoir.circuits.inputs import Sequences, as_sequences
-from qiskit_reservoir.learning.data import column_names
+from qiskit_reservoir.features import Parity
+from qiskit_reservoir.learning.data import column_names, end_to_end, one_series
+from qiskit_reservoir.learning.device import Device
 from qiskit_reservoir.learning.scaling import InputScaling
 from qiskit_reservoir.reservoir import Reservoir, specification_of
 from qiskit_reservoir.simulation import Stream, simulate
@@ -29,6 +31,7 @@ class Driver:
         seeds: The seeds of the training run's shots and of later runs' shots.
         history: The training inputs in the reservoir's units, if they were one series.
         end: The simulation at the end of ``history``. Only copies of it ever run.
+        memory: After how many steps the reservoir has forgotten, if that is known.
     """
 
     reservoir: Reservoir
@@ -38,6 +41,7 @@ class Driver:
     seeds: tuple[int, int]
     history: np.ndarray | None = None
     end: Stream | None = None
+    memory: int | None = None
 
     def read(self, X: Any) -> Sequences:
         """Return the user's series in the reservoir's units, once sure that it can take them."""
@@ -53,30 +57,78 @@ class Driver:
         specification_of(self.reservoir).parse_inputs(inputs.shaped(inputs.values), "X")
         return inputs
 
-    def train(self, inputs: Sequences) -> tuple[np.ndarray, Driver]:
-        """Return the training features, end to end, and a driver that can continue from them."""
-        if inputs.form != "single":
-            return self._from_initial_state(inputs, self.seeds[0]), self
-        stream = Stream(self.reservoir, shots=self.shots, seed=self.seeds[0])
-        return stream.run(inputs.values), replace(self, history=inputs.values.copy(), end=stream)
+    def train(
+        self, inputs: Sequences, device: Device | None = None, wanted: np.ndarray | None = None
+    ) -> tuple[np.ndarray, Driver]:
+        """Return the training features, end to end, and a driver that can continue from them.
 
-    def features(self, inputs: Sequences, *, resume: bool) -> np.ndarray:
+        A device reads only the ``wanted`` rows, and leaves NaN in the others.
+        """
+        stream = None
+        if device is not None:
+            features = device.measure(self.reservoir, inputs, wanted)
+        elif inputs.form == "single":
+            stream = Stream(self.reservoir, shots=self.shots, seed=self.seeds[0])
+            features = stream.run(inputs.values)
+        else:
+            features = self._from_initial_state(inputs, self.seeds[0])
+        history = inputs.values.copy() if inputs.form == "single" else None
+        return features, replace(self, history=history, end=stream)
+
+    def features(
+        self,
+        inputs: Sequences,
+        *,
+        resume: bool,
+        device: Device | None = None,
+        wanted: np.ndarray | None = None,
+    ) -> np.ndarray:
         """Return the features of all series, end to end, with shape ``(rows, features)``.
 
         With ``resume``, one new series follows on from one training series. Everything else begins
-        from the initial state.
+        from the initial state. ``device`` and ``wanted`` are as for :meth:`train`.
         """
-        if resume and self.end and inputs.form == "single" and not self._is_history(inputs.values):
-            return self.end.copy().run(inputs.values)
+        if resume and self._can_follow(inputs) and not self._is_history(inputs.values):
+            return self._follow(inputs.values, device, wanted)[0]
+        if device is not None:
+            return device.measure(self.reservoir, inputs, wanted)
         return self._from_initial_state(inputs, self.seeds[1])
 
+    def tail(self, device: Device) -> np.ndarray:
+        """Return the last training inputs, which bring a device to where training ended."""
+        if self.history is None:
+            return np.empty((0, self.reservoir.num_channels))
+        steps, window = self.memory, device.estimator.window
+        features = specification_of(self.reservoir).features
+        if window is not None and not any(isinstance(feature, Parity) for feature in features):
+            steps = window - 1
+        elif window is not None and steps is not None:
+            steps = max(steps, window - 1)
+        return self.history[0 if steps is None else max(len(self.history) - steps, 0) :]
+
+    def _can_follow(self, inputs: Sequences) -> bool:
+        return self.history is not None and inputs.form == "single"
+
+    def _follow(
+        self, values: np.ndarray, device: Device | None, wanted: np.ndarray | None
+    ) -> tuple[np.ndarray, Stream | None]:
+        """The features of rows that follow the history, and the simulation after them."""
+        if device is not None:
+            tail = self.tail(device)
+            read = np.ones(len(values), bool) if wanted is None else wanted
+            read = np.r_[np.zeros(len(tail), bool), read]
+            rows = device.measure(self.reservoir, one_series(np.r_[tail, values]), read)
+            return rows[len(tail) :], None
+        if self.end is None:  # a device did the training
+            stream = Stream(self.reservoir, shots=self.shots, seed=self.seeds[1])
+            stream.run(self.history)
+        else:
+            stream = self.end.copy()
+        return stream.run(values), stream
+
     def _from_initial_state(self, inputs: Sequences, seed: int) -> np.ndarray:
-        features = simulate(
-            self.reservoir, inputs.shaped(inputs.values), shots=self.shots, seed=seed
-        )
-        if inputs.form == "list":
-            return np.concatenate(features)
-        return features.reshape(len(inputs.values), self.reservoir.num_features)
+        series = inputs.shaped(inputs.values)
+        return end_to_end(simulate(self.reservoir, series, shots=self.shots, seed=seed))
 
     def _is_history(self, values: np.ndarray) -> bool:
         if self.history is None or values.shape != self.history.shape:

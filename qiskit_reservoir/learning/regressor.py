@@ -64,7 +64,7 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, BaseReservoirModel):
         readout = new_readout(self.readout, rng)
         washouts = choose_washouts(self.washout, driver.reservoir, inputs.split(inputs.values))
         usable = training_rows(inputs.split(targets), washouts)
-        features, driver = driver.train(inputs)
+        features, driver = driver.train(inputs, self._device(), usable.any(axis=1))
         self.readout_ = fit_readout(readout, features, targets, usable)
         self._output_shape = targets.shape[1:]
         self._adopt(driver, washouts)

@@ -1,0 +1,37 @@
+"""Features that a ``ReservoirEstimator`` measures."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from qiskit_reservoir.circuits.inputs import Sequences
+from qiskit_reservoir.learning.data import end_to_end
+from qiskit_reservoir.reservoir import Reservoir
+
+if TYPE_CHECKING:
+    from qiskit_reservoir.primitives import ReservoirEstimator
+
+
+@dataclass(frozen=True)
+class Device:
+    """An estimator and the shots for each of its circuits. Fitted models never keep one."""
+
+    estimator: ReservoirEstimator
+    shots: int | None
+
+    def measure(
+        self, reservoir: Reservoir, inputs: Sequences, wanted: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Return the features of all series, end to end, from one run of the estimator.
+
+        Args:
+            reservoir: What to run.
+            inputs: Series in the reservoir's units; each begins from the initial state.
+            wanted: Which rows to read, by default all. The others come back as NaN.
+        """
+        pub = (reservoir, inputs.shaped(inputs.values))
+        rows = end_to_end(self.estimator.run([pub], shots=self.shots).result()[0].data.evs)
+        return rows if wanted is None else np.where(wanted[:, None], rows, np.nan)
