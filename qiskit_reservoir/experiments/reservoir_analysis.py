@@ -15,7 +15,7 @@ from qiskit_experiments.framework import (
 )
 from uncertainties import ufloat
 
-from ..analysis.capacity.targets import whole_number
+from ..scalars import as_count
 from .characterization import findings
 from .characterization.findings import Finding
 from .characterization.records import Measured, Records
@@ -62,7 +62,7 @@ class ReservoirAnalysis(BaseAnalysis):
         """Set the options that `_default_options` lists."""
         for name, minimum in (("washout", 0), ("max_delay", 0), ("indicator_window", 2)):
             if name in fields and (fields[name] is not None or minimum):
-                fields[name] = whole_number(fields[name], name, minimum=minimum)
+                fields[name] = as_count(fields[name], name, minimum=minimum)
         super().set_options(**fields)
 
     def _run_analysis(self, experiment_data: ExperimentData) -> tuple[list[Any], list[Any]]:

@@ -6,9 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from qiskit.circuit import QuantumCircuit
-from qiskit.primitives import StatevectorSampler
 from qiskit.providers import BackendV2
-from qiskit_aer.backends.aerbackend import AerBackend
 from qiskit_experiments.framework import (
     BaseAnalysis,
     BaseExperiment,
@@ -16,22 +14,23 @@ from qiskit_experiments.framework import (
     ExperimentData,
     Options,
 )
-from qiskit_ibm_runtime.fake_provider.fake_backend import FakeBackendV2
 
 from ..analysis.capacity.estimate.jackknife import require_rows
-from ..analysis.capacity.targets import whole_number
 from ..device.calibration import target_of
 from ..device.transpiling import checked_qubits
+from ..primitives.estimator import Cost
+from ..primitives.estimator.destination import checked_sampler, comes_from
 from ..primitives.protocols import widen
 from ..reservoir import Reservoir, specification_of
+from ..scalars import as_count
 from .characterization.circuits import DesignCircuits
 from .characterization.design import Design
 from .characterization.options import checked_option, draw_design
+from .characterization.submission import ReservoirData, Submission, default_sampler
 from .reservoir_analysis import ReservoirAnalysis
 from .serialization import StoredReservoir
 
 _SHOTS = 1024
-_MAX_EXECUTIONS = 10_000_000
 _ANY_WIDTH = 2**16
 
 
@@ -74,7 +73,7 @@ class ReservoirExperiment(BaseExperiment):
             )
         if placed and qubits not in (None, placed):
             raise ValueError(
-                f"physical_qubits is {list(qubits or ())}, but reservoir is placed on {list(placed)}."
+                f"physical_qubits is {qubits}, but reservoir is placed on {placed}."
             )
         self._keeps_placement, self._picks_qubits = bool(placed), not (placed or qubits)
         qubits = placed or qubits or tuple(range(reservoir.num_qubits))
@@ -145,20 +144,8 @@ class ReservoirExperiment(BaseExperiment):
         ``shots`` defaults to the sampler's own default, or to 1024 without a sampler. A sampler
         needs no backend.
         """
-        if isinstance(sampler, StatevectorSampler):
-            raise TypeError(
-                "sampler cannot be a StatevectorSampler, which draws all shots of a reset from "
-                "one outcome and takes no mid-circuit measurement. Use ReservoirSampler."
-            )
-        experiment = self.copy()
-        shots = run_options.pop("shots", None)
-        if shots is None:
-            shots = self.run_options.get("shots") or _default_shots(sampler)
-        experiment.set_run_options(shots=whole_number(shots, "shots", minimum=2), **run_options)
-        own_backend = getattr(sampler, "_backend", None)
-        if (chosen := own_backend or backend) is not None:
-            experiment._move_to(chosen)
-        if sampler is None or own_backend is not None:
+        experiment = self._prepared(backend, sampler, run_options)
+        if sampler is None or getattr(sampler, "_backend", None) is not None:
             return BaseExperiment.run(experiment, None, sampler, analysis, timeout, backend_run)
 
         # The framework refuses a sampler that has no backend.
@@ -168,6 +155,21 @@ class ReservoirExperiment(BaseExperiment):
         data.add_jobs(jobs, timeout=timeout)
         chosen = experiment.analysis if analysis == "default" else analysis
         return chosen.run(data) if chosen else data
+
+    def cost(self, sampler: Any = None, *, shots: int | None = None) -> Cost:
+        """The circuits, shots, jobs and QPU seconds that `run` would take. Nothing is submitted."""
+        experiment = self._prepared(None, sampler, {"shots": shots})
+        return experiment._submission(sampler, vars(experiment.run_options)).cost
+
+    def job_info(self, backend: BackendV2 | None = None) -> dict[str, int]:
+        """How the circuits divide among jobs, under the framework's names."""
+        experiment = self._prepared(backend, None, {})
+        sizes = list(map(len, experiment._submission(None, vars(experiment.run_options)).jobs))
+        return {
+            "Total number of circuits in the experiment": sum(sizes),
+            "Maximum number of circuits per job": max(sizes),
+            "Total number of jobs": len(sizes),
+        }
 
     def config(self) -> ExperimentConfig:
         """The arguments and options, with the reservoir as it is placed."""
@@ -181,6 +183,21 @@ class ReservoirExperiment(BaseExperiment):
             args=(StoredReservoir(self._reservoir),),
             kwargs={"backend": self.backend, "physical_qubits": qubits and list(qubits)},
         )
+
+    def _prepared(
+        self, backend: BackendV2 | None, sampler: Any, run_options: dict[str, Any]
+    ) -> "ReservoirExperiment":
+        """A copy with the backend and options of one run."""
+        experiment: ReservoirExperiment = self.copy()
+        if (shots := run_options.get("shots")) is None:
+            shots = self.run_options.get("shots") or _default_shots(sampler)
+        experiment.set_run_options(**{**run_options, "shots": as_count(shots, "shots", minimum=2)})
+        own_backend = (
+            None if sampler is None else getattr(checked_sampler(sampler), "_backend", None)
+        )
+        if (chosen := own_backend or backend) is not None:
+            experiment._move_to(chosen)
+        return experiment
 
     def _design(self) -> Design:
         return draw_design(self._reservoir, self.experiment_options)
@@ -203,7 +220,7 @@ class ReservoirExperiment(BaseExperiment):
 
     def _place(self, backend: BackendV2, qubits: Sequence[int] | None) -> None:
         # Simulated devices run on Aer, which lacks the mid-circuit measure and reset.
-        is_real = not isinstance(backend, FakeBackendV2 | AerBackend)
+        is_real = not comes_from(backend, "qiskit_aer", "qiskit_ibm_runtime.fake_provider")
         self._reservoir = self._reservoir.on_backend(
             backend, qubits, mid_circuit_instructions=is_real
         )
@@ -229,27 +246,24 @@ class ReservoirExperiment(BaseExperiment):
         width = self.backend.num_qubits if on_device else max(qubits) + 1
         return [widen(circuit, qubits, width) for circuit in self.circuits()]
 
-    def _max_circuits(self, backend: BackendV2 | None = None) -> int:
-        shots = self.run_options.get("shots") or _SHOTS
-        if shots > _MAX_EXECUTIONS:
-            raise ValueError(f"shots is {shots:,}, but a job holds at most {_MAX_EXECUTIONS:,}.")
-        chosen = super()._max_circuits(backend) if backend or self.backend else None
-        limits = _MAX_EXECUTIONS // shots, chosen or self.experiment_options.max_circuits
-        return int(min(filter(None, limits)))
+    def _initialize_experiment_data(self) -> ExperimentData:
+        return ReservoirData(experiment=self)
 
     def _run_jobs(
         self, circuits: list[QuantumCircuit], sampler: Any = None, **run_options: Any
     ) -> list[Any]:
-        jobs: list[Any] = []
-        size = self._max_circuits()
-        try:
-            for start in range(0, len(circuits), size):
-                jobs += super()._run_jobs(circuits[start : start + size], sampler, **run_options)
-        except BaseException as error:
-            if jobs:
-                error.add_note(f"These jobs were submitted: {[job.job_id() for job in jobs]}.")
-            raise
-        return jobs
+        if self._backend_run:
+            return list(super()._run_jobs(circuits, sampler, **run_options))
+        return self._submission(sampler, run_options).run(circuits)
+
+    def _submission(self, sampler: Any, run_options: dict[str, Any]) -> Submission:
+        shots = run_options.get("shots") or _default_shots(sampler)
+        if sampler is None:
+            if self.backend is None:
+                raise ValueError("The experiment has no backend. Give it one, or a sampler.")
+            sampler = default_sampler(self.backend, run_options)
+        most = self._max_circuits() if self.backend else self.experiment_options.max_circuits
+        return Submission(self._design(), self._reservoir, sampler, shots, most)
 
     def _metadata(self) -> dict[str, Any]:
         return {**super()._metadata(), "reservoir_design": self._design().text}

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ...analysis.capacity.targets import whole_number
 from ...primitives.protocols import checked_window
 from ...reservoir import Reservoir, specification_of
+from ...scalars import as_count
 from .circuits import PREPARATIONS, count_mixed_states, spanning_parities
 from .design import Design
 
@@ -22,13 +22,13 @@ def checked_option(name: str, value: Any, num_qubits: int) -> Any:
     if name == "seed":
         if value is None or isinstance(value, np.random.Generator):
             return int(np.random.default_rng(value).integers(2**53))
-        return whole_number(value, name)
+        return as_count(value, name, minimum=0)
     if value is None and name in (*_OPTIONAL, "echo_states"):
         return None
     if name == "echo_states":
         return _checked_states(value, num_qubits)
     if name in _MINIMA or name == "max_circuits":
-        return whole_number(value, name, minimum=_MINIMA.get(name, 1))
+        return as_count(value, name, minimum=_MINIMA.get(name, 1))
     return value
 
 

@@ -102,12 +102,12 @@ class Records:
         return result
 
     def _outcomes(self, run: str, state: int) -> Iterator[tuple[Reading, np.ndarray, np.ndarray]]:
-        """Each circuit's distinct outcomes, as booleans ``(outcomes, clbits)``, and their counts."""
+        """Each circuit's distinct outcomes, as booleans ``(outcomes, clbits)``, with counts."""
         settings = {k: s for k, s in enumerate(self.design.settings) if s.run == run}
         if missing := [index for index in settings if not self._counts.get(index)]:
             raise ValueError(
                 f"{len(missing)} of the {len(settings)} circuits of the {run} run have no data "
-                f"(the first is circuit {missing[0]}). A job failed, or was not added."
+                f"(the first is circuit {missing[0]}). A job is absent; see job_errors()."
             )
         for index, (_, own_state, reading) in settings.items():
             if own_state != state:
