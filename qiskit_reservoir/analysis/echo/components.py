@@ -8,7 +8,7 @@ import numpy as np
 
 from ...engine.kernels.base import Kernel
 from ...engine.pauli import PauliState, from_pauli, pauli_bits, wires_of
-from ...engine.program import Channel
+from ...engine.program import Channel, Probe
 from ...features import Expectation
 from ...reservoir import Reservoir, specification_of
 from ...simulation.linear import AnyReservoir, LinearModel, LinearPart, as_linear_model
@@ -24,6 +24,7 @@ class Component:
         weights: Its contribution, of shape ``(len(features), reads)``.
         scales: Each of those features' sum of absolute coefficients, to which tolerances refer.
         preparation: The channels that make its initial state.
+        step: The channels of one step.
     """
 
     part: LinearPart
@@ -31,6 +32,7 @@ class Component:
     weights: np.ndarray
     scales: np.ndarray
     preparation: Sequence[Channel]
+    step: Sequence[Channel | Probe]
 
     @property
     def size(self) -> int:
@@ -128,9 +130,10 @@ def split(model: LinearModel, scales: np.ndarray) -> tuple[Component, ...]:
     for index, part in enumerate(model.parts):
         weights = model.weights[:, part.columns]
         features = np.flatnonzero(weights.any(axis=1))
-        preparation = model.program.components[index].preparation if part.qubits else ()
+        compiled = model.program.components[index] if part.qubits else None
+        preparation, step = (compiled.preparation, compiled.step) if compiled else ((), ())
         components.append(
-            Component(part, features, weights[features], scales[features], preparation)
+            Component(part, features, weights[features], scales[features], preparation, step)
         )
     return tuple(components)
 

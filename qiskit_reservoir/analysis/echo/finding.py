@@ -10,6 +10,8 @@ from .source import Source
 
 #: Variation of a feature up to this fraction of its scale is round-off.
 FEATURE_ROUND_OFF = 1e-12
+#: A feature cannot be called constant while this much of a transient may be left.
+FEATURE_UNKNOWN = 1e-8
 _UNMOVED = 2e-14
 
 

@@ -23,10 +23,15 @@ _UNSEEN, _SEEN = 1e-10, 1e-4
 _TRACE_NORM_WIRES = 11
 
 
+def probing_steps(component: Component) -> int:
+    """The most steps for which one difference is followed."""
+    return component.affordable_steps(PROBING_CYCLES, 400, 10**6)
+
+
 def examine_by_probing(component: Component, source: Source) -> Finding:
     """The finding for a quantum component of any size; undecided if time runs out."""
     rng = np.random.default_rng(0)
-    budget = component.affordable_steps(PROBING_CYCLES, 400, 10**6)
+    budget = probing_steps(component)
     probe = _Probe(component, rng)
     unmoved = unmoved_state(component, source)
     state = start = component.own_state(source.explore(rng, 1)[0])

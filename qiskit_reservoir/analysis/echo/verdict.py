@@ -8,7 +8,7 @@ import numpy as np
 from ...engine.pauli import PauliState
 from .components import Component
 from .dense import DENSE_SIZE, NO_LOSS, SURE_LOSS, examine_densely
-from .finding import FEATURE_ROUND_OFF, Finding, all_of, decide, unmoved_state
+from .finding import FEATURE_ROUND_OFF, FEATURE_UNKNOWN, Finding, all_of, decide, unmoved_state
 from .probing import examine_by_probing
 from .rates import mean_square_radius
 from .source import Source
@@ -34,7 +34,9 @@ def examine(component: Component, source: Source) -> Finding:
     if not component.is_quantum:
         return _examine_multiplicative(component, source)
     if component.size > DENSE_SIZE:
-        return examine_by_probing(component, source)
+        from .local_noise import examine_by_local_noise  # loads the engine
+
+        return examine_by_local_noise(component, source) or examine_by_probing(component, source)
     finding = examine_densely(component, source)
     discrete = any(source.distribution.marginals[c].is_discrete for c in component.part.channels)
     if discrete and finding.state_forgets is False and component.size <= 64:
@@ -68,7 +70,7 @@ def judge(components: Sequence[Component], findings: Sequence[Finding], source: 
     feature_forgets = tuple(map(all_of, answers))
     variation = _variation(components, [finding.settled for finding in findings], source)
     feature_responds = decide(
-        variation > np.maximum(FEATURE_ROUND_OFF, 4 * uncertainty), uncertainty < 1e-8
+        variation > np.maximum(FEATURE_ROUND_OFF, 4 * uncertainty), uncertainty < FEATURE_UNKNOWN
     )
     forgets = all_of(feature_forgets)
     responds = True if True in feature_responds else None if None in feature_responds else False

@@ -8,7 +8,7 @@ from qiskit.quantum_info import SparsePauliOp, pauli_basis
 
 from qiskit_reservoir import Reservoir, simulate
 from qiskit_reservoir.analysis import echo_state
-from qiskit_reservoir.analysis.echo import probing, verdict
+from qiskit_reservoir.analysis.echo import local_noise, probing, verdict
 from qiskit_reservoir.library import (
     hamiltonian_reservoir,
     multiplex,
@@ -85,6 +85,7 @@ def test_a_loss_near_round_off_is_undecided():
 
 def test_running_out_of_time_is_undecided_unless_a_state_is_silent(monkeypatch):
     monkeypatch.setattr(probing, "PROBING_CYCLES", 0)
+    monkeypatch.setattr(local_noise, "examine_by_local_noise", lambda *_: None)
     result = echo_state(cases.noisy_line(6, damping(1e-4)))
     assert (result.holds, result.forgets) == (None, None)
     assert "too slow" in result.reason
