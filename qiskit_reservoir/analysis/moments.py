@@ -26,6 +26,10 @@ class TooManyTermsError(ValueError):
     """A step depends on its inputs in more ways than an expansion may hold."""
 
 
+class TooSharpError(ValueError):
+    """A step or a distribution varies too sharply for any quadrature here."""
+
+
 @dataclass(frozen=True)
 class ChannelBasis:
     """The orthonormal functions of one channel that a step is made of.
@@ -91,6 +95,7 @@ def expand(
 
     Raises:
         TooManyTermsError: Beyond that, or beyond ``MAX_TERMS`` terms.
+        TooSharpError: If the averages do not converge.
     """
     degree = max(degree, 1)
     build = partial(_expand, reservoir, parts, distribution, degree, max_doubles)
@@ -203,7 +208,7 @@ def _channel_basis(sketch: _Sketch, marginal: Marginal, degree: int) -> ChannelB
         # Where the step or the density has a kink, each level only quarters the error.
         if not error < (1e-9 if level < _MAX_LEVEL else 1e-6):
             if level == _MAX_LEVEL:
-                raise ValueError(
+                raise TooSharpError(
                     f"The averages over input channel {sketch.channel} do not converge: the step "
                     "or the distribution varies too sharply. Use a simulated series instead."
                 )

@@ -137,7 +137,9 @@ class Analyses(FrozenArrays):
     @cached_property
     def mean_square_radius(self) -> float:
         """The largest among the components; a cross term never exceeds both of its factors."""
-        return 1.0 if self._lasts else max(map(self._radius_of, range(len(self.components))))
+        if self._lasts:
+            return 1.0
+        return float(np.max([self._radius_of(k) for k in range(len(self.components))]))
 
     @cached_property
     def growth(self) -> Growth:
@@ -154,6 +156,8 @@ class Analyses(FrozenArrays):
         for index in np.argsort(limits)[::-1].tolist():
             if limits[index] > best.exponent:
                 found = self._growth_of(index)
+                if np.isnan(found.exponent):
+                    return found
                 best = max(best, found._replace(exponent=min(found.exponent, limits[index])))
         return best
 

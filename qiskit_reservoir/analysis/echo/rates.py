@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..moments import Expansion, TooManyTermsError, expand, second_moment
+from ..moments import Expansion, TooManyTermsError, TooSharpError, expand, second_moment
 from .components import Component
+from .dense import DENSE_SIZE
+from .probing import probing_steps
 from .propagation import gaussian_vectors, propagate
 from .radii import effective_radius, spectral_radii
 from .source import Source
@@ -29,14 +31,14 @@ class Growth(NamedTuple):
 
 
 def moment_terms(component: Component, source: Source) -> Expansion | None:
-    """The step as a sum over orthonormal functions, or ``None`` if that is too large."""
+    """The step as a sum over orthonormal functions, or ``None`` if there is no short one."""
     if component.size > _MOMENT_SIZE:
         return None
     try:
         return expand(
             source.reservoir, [component.part], source.distribution, degree=0, max_doubles=2**22
         )[0]
-    except TooManyTermsError:
+    except (TooManyTermsError, TooSharpError):
         return None
 
 
@@ -89,32 +91,58 @@ def _iterated_radius(terms: np.ndarray) -> float | None:
 
 
 def growth(component: Component, source: Source, rng: np.random.Generator) -> Growth:
-    """The top Lyapunov exponent, from random series."""
+    """The top Lyapunov exponent, from random series; NaN if it is too slow to find."""
     size = component.size
     if size <= 2:
         # Numbers commute, so the geometric mean is the rate.
         radius = effective_radius([component], source, None)
         return Growth(math.log(radius) if radius else -np.inf, 0.0)
-    logs = []
-    if size <= _MOMENT_SIZE:
-        # A product's spectral radius has no transient, which would swamp a slow rate.
-        length = component.affordable_steps(2e7 / size, 48, 512)
-        for inputs in source.draw(rng, _SEGMENTS, length):
-            run = propagate(component, np.eye(size), inputs)
-            radius = spectral_radii(run.final[None])[0]
-            logs.append(run.log_length + math.log(radius) if radius else -np.inf)
+    if size > _MOMENT_SIZE and (found := _growth_of_a_difference(component, source, rng)):
+        return found
+    if size > DENSE_SIZE:
+        return Growth(np.nan, np.nan, np.nan)
+    # A product's spectral radius has no transient, which would swamp a slow rate.
+    length, logs = component.affordable_steps(2e7 / size, 48, 512), []
+    for inputs in source.draw(rng, _SEGMENTS if size <= _MOMENT_SIZE else 3, length):
+        run = propagate(component, np.eye(size), inputs)
+        radius = spectral_radii(run.final[None])[0]
+        logs.append(run.log_length + math.log(radius) if radius else -np.inf)
+    return _averaged(logs, length)
+
+
+def _growth_of_a_difference(
+    component: Component, source: Source, rng: np.random.Generator
+) -> Growth | None:
+    """Follow one difference, if its slowest mode takes over in the time there is."""
+    size = component.size
+    length = component.affordable_steps(4e9 / _SEGMENTS, 6, 64)
+    count = component.affordable_steps(4e9 / length, _SEGMENTS, 512)
+    # The slowest mode starts with a share of size**-0.5, and may be hidden until the rest has
+    # fallen that far. Where whole matrices are at hand, they are better than a close call.
+    if size > DENSE_SIZE:
+        goal, most = -0.5 * math.log(size), max(count, probing_steps(component) // length)
     else:
-        length = component.affordable_steps(4e9 / _SEGMENTS, 6, 64)
-        count = component.affordable_steps(4e9 / length, _SEGMENTS, 512)
-        vector = gaussian_vectors(rng, 1, size)
-        for inputs in source.draw(rng, 2 * count, length):
-            run = propagate(component, vector, inputs)
-            vector = run.final
+        goal, most = -1.5 * math.log(size), count
+    vector = gaussian_vectors(rng, 1, size)
+    vector /= np.linalg.norm(vector)
+    logs: list[float] = []
+    settling, fallen = 0, 0.0
+    while len(logs) < count:
+        run = propagate(component, vector, source.draw(rng, length))
+        vector = run.final
+        if run.log_length == -np.inf:
+            return Growth(-np.inf, 0.0)
+        if settling >= count and fallen < goal:
             logs.append(run.log_length)
-            if run.log_length == -np.inf:
-                break
-        # The first half lets the slowest mode take over.
-        logs = logs[-count:]
+            continue
+        settling, fallen = settling + 1, fallen + run.log_length
+        if settling >= _SEGMENTS and fallen * most / settling > goal:
+            return None
+    return _averaged(logs, length)
+
+
+def _averaged(logs: list[float], length: int) -> Growth:
+    """The growth per step, from that over segments of ``length`` steps."""
     if -np.inf in logs:
         return Growth(-np.inf, 0.0)
     variance = float(np.var(logs, ddof=1))

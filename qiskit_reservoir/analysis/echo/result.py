@@ -123,6 +123,8 @@ class EchoState:
     def washout_for(self, tolerance: float) -> int | None:
         """Return how many first rows to drop, or ``None`` unless the features forget.
 
+        It is also ``None`` where they forget too slowly for the rate to be found.
+
         Args:
             tolerance: How far a feature may then differ between any two initial states, as a root
                 mean square over inputs, and relative to the sum of its absolute coefficients.

@@ -100,6 +100,8 @@ def _extrapolate(excess: np.ndarray, radius: float) -> int | None:
     """Continue ``excess`` down to zero, at the mean-square ``radius`` or else at its own slope."""
     quarter = len(excess) // 4
     earlier, later = excess[-2 * quarter : -quarter], excess[-quarter:]
+    if math.isnan(radius):
+        return None
     if radius < 1:
         rate = math.log(radius) / 2
     elif (drop := later.mean() - earlier.mean()) < -0.1:

@@ -105,3 +105,14 @@ def reference_second_moment(reservoir, nodes=24):
         step_ptm(reservoir, u).linear_part for u in low + (high - low) * np.sin(angles / 2) ** 2
     ]
     return sum(w * np.kron(m, m) for w, m in zip(weights / weights.sum(), steps, strict=True))
+
+
+def ring(width, channel):
+    """Driven qubits that change places, so that they are connected but have one qubit's rates."""
+    step = QuantumCircuit(width)
+    step.ry(U, range(width))
+    for qubit in range(width - 1):
+        step.swap(qubit, qubit + 1)
+    for qubit in range(width):
+        step.append(channel, [qubit])
+    return Reservoir(step)

@@ -219,3 +219,27 @@ def test_retained_influx_does_not_make_its_subspace_contract():
     assert ptm.influx_retention * np.linalg.norm(ptm.coherence_influx) == pytest.approx(np.sqrt(2))
     assert_allclose(ptm.influx_projector, np.eye(15), atol=1e-14)
     assert ptm.eigenvalues[0] == pytest.approx(-1)
+
+
+def test_slow_rates_of_five_qubits_are_those_of_the_slowest_mode():
+    result = echo_state(cases.ring(5, depolarising(1 - 1e-6)), seed=0)
+    assert result.lyapunov_exponent == pytest.approx(-1e-6, rel=1e-3)
+    assert 1 - result.mean_square_radius == pytest.approx(2e-6, rel=1e-3)
+    # Z on one qubit starts 2 apart. The bound allows for any two states, so it is a little longer.
+    assert 1 <= result.washout / (1e6 * np.log(2e3)) < 1.5
+
+
+def test_rates_beyond_five_qubits_are_right_or_unknown():
+    result = echo_state(cases.ring(6, depolarising(0.99)), seed=0)
+    assert result.lyapunov_exponent == pytest.approx(np.log(0.99), rel=1e-3)
+    slow = cases.ring(6, depolarising(1 - 1e-7))
+    result = echo_state(multiplex([cases.r2(), slow]), seed=0)
+    assert np.isnan([result.lyapunov_exponent, result.mean_square_radius]).all()
+    assert result.washout is None
+
+
+def test_a_step_too_sharp_for_quadrature_is_sampled():
+    result = echo_state(driven("ry", damping(0.3), input_range=(-1e4, 1e4)), seed=0)
+    assert result.mean_square_radius == pytest.approx(0.7, rel=1e-6)
+    assert result.washout == pytest.approx(42, abs=2)
+    assert "holds" in str(result)
