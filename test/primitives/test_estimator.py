@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from qiskit.circuit import Parameter, QuantumCircuit
-from qiskit.circuit.library import PauliEvolutionGate
+from qiskit.circuit import Gate, Parameter, QuantumCircuit
+from qiskit.circuit.library import PauliEvolutionGate, get_standard_gate_name_mapping
 from qiskit.primitives import StatevectorEstimator, StatevectorSampler
 from qiskit.quantum_info import SparsePauliOp
 from qiskit_aer.noise import NoiseModel, depolarizing_error
@@ -50,13 +50,45 @@ def test_random_steps_agree_with_the_engine(seed, structure, window):
     assert_within_shot_noise(data, rewound(reservoir, inputs, window or 3), SHOTS)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", [*range(6), 115, 118])
 def test_aer_runs_random_steps_as_they_are(seed):
     rng = np.random.default_rng(seed)
-    case = random_step(rng, 3, noise=False, depth=8)
+    case = random_step(rng, 3, noise=False, depth=10)
     reservoir, inputs = case.reservoir(), case.inputs(rng, 3)
     data = estimated(reservoir, inputs, AerSampler(seed=seed), shots=500, window=2)
     assert_within_shot_noise(data, rewound(reservoir, inputs, 2), 500)
+
+
+def test_aer_gets_the_inputs_inside_an_if_test():
+    u = Parameter("u")
+    step = QuantumCircuit(2, 1)
+    step.reset([0, 1])
+    step.x(0)
+    step.measure(0, 0)
+    with step.if_test((0, 1)):
+        step.ry(3 * u, 1)
+    step.ry(u, 1)
+    data = estimated(Reservoir(step, "ZI"), INPUTS, AerSampler(seed=0), 500, window=1)
+    assert_within_shot_noise(data, np.cos(4 * INPUTS[:, None]), 500)
+
+
+@pytest.mark.parametrize(
+    "gate",
+    [g for g in get_standard_gate_name_mapping().values() if isinstance(g, Gate) and g.params],
+    ids=lambda gate: gate.name,
+)
+def test_aer_gets_the_input_of_every_standard_gate(gate):
+    u = Parameter("u")
+    step = QuantumCircuit(2)
+    step.u(1, 0.3, 0.2, 0)
+    step.u(0.6, 1.3, 2, 1)
+    angles = [(k + 2) * u for k in range(len(gate.params))]
+    step.append(gate.base_class(*angles), range(gate.num_qubits))
+    step.ry(u, 0)
+    step.cx(0, 1)
+    reservoir = Reservoir(step, ["XY", "ZI", "IZ"])
+    data = estimated(reservoir, INPUTS[:3], AerSampler(seed=1), 1000, window=2)
+    assert_within_shot_noise(data, rewound(reservoir, INPUTS[:3], 2), 1000)
 
 
 def test_aer_gets_no_trotter_step():

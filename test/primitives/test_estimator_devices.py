@@ -123,14 +123,18 @@ def test_other_samplers_and_other_gates(boston):
     check(AerSampler(seed=0), far, INPUTS[:2])
 
 
-def test_what_is_sent_passes_runtimes_validation_and_serialisation(boston):
-    placed = with_feedback([SUM, "YX"]).on_backend(boston)
+@pytest.mark.parametrize(
+    ("reservoir", "sizes"),
+    [(with_feedback([SUM, "YX"]), {1}), (exchange([SUM], probe=True, measure=True), {1, 3})],
+)
+def test_what_is_sent_passes_runtimes_validation_and_serialisation(boston, reservoir, sizes):
+    placed = reservoir.on_backend(boston)
     sampler, pubs = CuedSampler(backend=boston), [(placed, INPUTS[:4])]
     job = ReservoirEstimator(sampler, window=np.int64(2)).run(pubs, shots=np.int64(50))
     (sent,) = sampler.accepted
     validate_isa_circuits([pub.circuit for pub in sent], boston.target)
     assert {pub.circuit.num_qubits for pub in sent} == {156}
-    assert {pub.size for pub in sent} == {1, 3}
+    assert {pub.size for pub in sent} == sizes
 
     program, options = prepare(sent, SamplerV2(boston).options, 50, backend=boston)
     converter = QUANTUM_PROGRAM_PARAMS_CONVERTERS[Executor._SCHEMA_VERSION]

@@ -76,10 +76,16 @@ class Cost:
 
     def __str__(self) -> str:
         time = "" if self.qpu_seconds is None else f", about {self.qpu_seconds:,.1f} QPU seconds"
-        return (
-            f"{self.circuits:,} circuits, {self.shots:,} shots, {self.gates:,} gates "
-            f"({self.two_qubit_gates:,} two-qubit), {self.jobs:,} job{'s' * (self.jobs != 1)}{time}"
+        counts = {
+            "circuit": self.circuits,
+            "shot": self.shots,
+            "gate": self.gates,
+            "job": self.jobs,
+        }
+        circuits, shots, gates, jobs = (
+            f"{n:,} {noun}{'s' * (n != 1)}" for noun, n in counts.items()
         )
+        return f"{circuits}, {shots}, {gates} ({self.two_qubit_gates:,} two-qubit), {jobs}{time}"
 
 
 class Group(NamedTuple):

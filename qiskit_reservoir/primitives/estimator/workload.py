@@ -88,10 +88,22 @@ class Workload:
 
     def can_share_circuit(self, steps: int, basis: int | None) -> bool:
         """Whether such readings have parameters, and so can be the rows of one PUB."""
+        if not self._binds_safely:
+            return False
         last = (
             self._circuits.step if basis is None or steps > 1 else self._circuits.last_step(basis)
         )
         return bool(last.num_parameters)
+
+    @cached_property
+    def _binds_safely(self) -> bool:
+        """Aer, and so Runtime's local mode, silently misbinds controlled gates and ``if_test``."""
+        step = self._circuits.step
+        return not step.has_control_flow_op() and all(
+            i.is_standard_gate() and not i.is_controlled_gate()
+            for i in step.data
+            if i.is_parameterized()
+        )
 
     @cached_property
     def _angles(self) -> np.ndarray:
