@@ -111,7 +111,7 @@ class Capacity(FrozenArrays):
         from qiskit_reservoir.visualization import plot_capacity_by_degree, plot_memory_curve
 
         if len(self.profiles) > 1:
-            return plot_capacity_by_degree(self.by_degree, ax=ax)
+            return plot_capacity_by_degree(self.by_degree, self.degree_errors, ax=ax)
         errors = None if self.profile_errors is None else self.by_delay_error
         return plot_memory_curve(self.by_delay, errors=errors, ax=ax)
 

@@ -262,3 +262,11 @@ class TestResult:
             ax = Figure().subplots()
             assert result.plot(ax) is ax
             assert ax.has_data()
+
+
+def test_the_plot_by_degree_has_error_bars():
+    inputs = np.random.default_rng(0).uniform(-1, 1, 500)
+    result = estimate_capacity(inputs, inputs + inputs**2, max_degree=2, max_delay=2)
+    (bars,) = result.plot(Figure().subplots()).collections
+    heights = [np.ptp(segment[:, 1]) / 2 for segment in bars.get_segments()]
+    assert heights == pytest.approx(list(result.by_degree_error.values()))
