@@ -14,6 +14,7 @@ from scipy.linalg.lapack import dgeqp3
 
 from ..engine.memory import require_memory
 from ..reservoir import Reservoir, specification_of
+from ..simulation.classical import MultiplicativeReservoir
 from ..simulation.linear import AnyReservoir, LinearPart
 from .distributions import InputDistribution, Marginal, Rule, checked_draws
 
@@ -183,6 +184,9 @@ class _Sketch:
             size = part.size
             random = self.rng.standard_normal((probes + 4, size + len(part.columns))) / size**0.5
             vectors, mix = random[:probes, :size], random[probes:].T
+            if isinstance(self.reservoir, MultiplicativeReservoir):
+                # A large influx would bury the gain in its round-off.
+                vectors[:, 0] /= max(abs(self.reservoir.b), 1)
             chunk = max(1, _SKETCH_DOUBLES // (probes * size))
             for start in range(0, len(nodes), chunk):
                 some = rows[start : start + chunk]

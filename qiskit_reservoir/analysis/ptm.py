@@ -1,5 +1,6 @@
 """The Pauli transfer matrix of a channel, and what it says about memory."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
@@ -91,9 +92,15 @@ class TransferMatrix:
     @property
     def influx_retention(self) -> float:
         r"""The ratio :math:`\|Wb\| / \|b\|`, which is NaN for a unital channel."""
-        influx = np.linalg.norm(self.coherence_influx)
-        image = np.linalg.norm(self.linear_part @ self.coherence_influx)
-        return float(image / influx) if influx > _CONSERVED else np.nan
+        if not (influx := self._influx_norm):
+            return np.nan
+        return float(np.linalg.norm(self.linear_part @ (self.coherence_influx / influx)))
+
+    @property
+    def _influx_norm(self) -> float:
+        """Zero where it is a channel's round-off; a multiplicative reservoir's is exact."""
+        influx = math.hypot(*self.coherence_influx)
+        return influx if influx > _CONSERVED or not self.qubits else 0.0
 
     @cached_property
     def influx_projector(self) -> np.ndarray:
@@ -116,10 +123,12 @@ class TransferMatrix:
         """The expectation values with :math:`x = b + W x`, of shape ``(4**n - 1,)``.
 
         Where several states are fixed, this is the one that the maximally mixed state reaches on
-        average over time.
+        average over time. It is NaN for a multiplicative reservoir that only adds :math:`b`.
         """
         decay = np.eye(len(self.linear_part)) - self.linear_part
         left, right = self._conserved
+        if not self.qubits and left.size and self._influx_norm:
+            return read_only(np.full(1, np.nan))
         # The added term holds each conserved quantity at zero, its value in the mixed state.
         pinned = decay + right @ left.T
         return read_only(np.linalg.solve(pinned, self.coherence_influx))
@@ -156,14 +165,20 @@ class TransferMatrix:
         return f"<TransferMatrix of shape {self.matrix.shape} on qubits {self.qubits}>"
 
     def __str__(self) -> str:
-        influx = float(np.linalg.norm(self.coherence_influx))
-        influx_text = f"{influx:.6g}" if influx > _CONSERVED else "0 (the channel is unital)"
+        influx_text = (
+            f"{self._influx_norm:.6g}" if self._influx_norm else "0 (the channel is unital)"
+        )
         return (
             f"Pauli transfer matrix on qubits {self.qubits}\n"
-            f"  spectral radius       {self.spectral_radius:.6g}\n"
-            f"  spectral norm         {self.spectral_norm:.6g}\n"
+            f"  spectral radius       {rate_text(self.spectral_radius)}\n"
+            f"  spectral norm         {rate_text(self.spectral_norm)}\n"
             f"  coherence influx |b|  {influx_text}"
         )
+
+
+def rate_text(value: float) -> str:
+    """Six digits, which never round slow forgetting to none."""
+    return f"1 - {1 - value:.3g}" if 1 - 1e-5 < value < 1 - 1e-13 else f"{value:.6g}"
 
 
 def step_ptm(reservoir: AnyReservoir, u: ArrayLike) -> TransferMatrix:

@@ -15,8 +15,8 @@ def multiplicative_reservoir(a: float, b: float = 1.0) -> MultiplicativeReservoi
     ``OverflowError`` rather than return an infinity.
 
     Args:
-        a: The gain, any real number.
-        b: The influx. It only scales the stationary state, unless it is zero.
+        a: The gain, at most 1e20 in size.
+        b: The influx, likewise. It only scales the stationary state, unless it is zero.
 
     Returns:
         A model with one channel and the one feature :math:`x`, which starts at zero.

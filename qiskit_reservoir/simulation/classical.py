@@ -11,6 +11,8 @@ from ..features import Basis
 
 # A state this many times its influx and its start has lost half of their digits to round-off.
 _DIVERGED = 1e8
+# Analyses multiply a dozen steps together, which must not overflow.
+_LARGEST = 1e20
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,11 @@ class MultiplicativeReservoir:
     bases: ClassVar[tuple[Basis, ...]] = ()
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "a", _as_number(self.a, "a"))
-        object.__setattr__(self, "b", _as_number(self.b, "b"))
+        for name in ("a", "b"):
+            value = _as_number(getattr(self, name), name)
+            if abs(value) > _LARGEST:
+                raise ValueError(f"{name} must be at most {_LARGEST:g} in size, got {value:g}.")
+            object.__setattr__(self, name, value)
 
     @property
     def input_range(self) -> np.ndarray:

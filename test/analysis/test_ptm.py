@@ -105,3 +105,8 @@ def test_a_matrix_too_large_for_memory_is_refused():
     step.rx(Parameter("u"), range(12))
     with pytest.raises(MemoryError):
         step_ptm(Reservoir(step), 0.1)
+
+
+def test_the_summary_tells_slow_forgetting_from_none():
+    slow = TransferMatrix(np.diag([1, *[1 - 1e-7] * 3]), (0,))
+    assert "spectral radius       1 - 1e-07" in str(slow)

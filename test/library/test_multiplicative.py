@@ -144,3 +144,30 @@ def test_parameters_must_be_finite_real_numbers(value):
 def test_simulate_names_what_the_model_cannot_take(arguments):
     with pytest.raises((TypeError, ValueError), match=next(iter(arguments))):
         simulate(multiplicative_reservoir(0.5), **{"inputs": [0.1], **arguments})
+
+
+def test_parameters_that_would_overflow_are_refused():
+    with pytest.raises(ValueError, match=r"^a must be at most"):
+        multiplicative_reservoir(1e200)
+    with pytest.raises(ValueError, match=r"^b must be at most"):
+        multiplicative_reservoir(0.5, -1e200)
+    largest = multiplicative_reservoir(1e20, 1e20)
+    assert echo_state(largest).holds is False
+    assert echo_state(largest).joint_radius_bounds == pytest.approx((1e20, 1e20))
+    with pytest.raises(ValueError, match="stationary"):
+        exact_capacity(largest)
+
+
+@pytest.mark.parametrize("b", [1e-200, -1e-15, 1e15, 1e20])
+def test_the_size_of_the_influx_changes_nothing_else(b):
+    reservoir = multiplicative_reservoir(0.9, b)
+    result = echo_state(reservoir)
+    assert result.holds is result.conditions.satisfied is True
+    assert result.mean_square_radius == pytest.approx(0.27)
+    assert (result.influx_norm, result.influx_retention) == (abs(b), 0.9)
+    assert step_ptm(reservoir, 1).influx_retention == 0.9
+    assert exact_capacity(reservoir).total == pytest.approx(0.73)
+
+
+def test_a_step_that_only_adds_has_no_fixed_point():
+    assert np.isnan(step_ptm(multiplicative_reservoir(2), 0.5).fixed_point).all()

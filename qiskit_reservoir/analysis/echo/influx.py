@@ -17,6 +17,9 @@ def influx_norms(components: Sequence[Component], row: np.ndarray) -> tuple[floa
     One step takes the mixed state to ``(1, b)``, and a second adds ``(0, W b)``. The ratio is NaN
     for a unital step.
     """
+    if not components[0].is_quantum:
+        influx, gain = np.abs(components[0].part.matrices(row[None])[0][0, 1]).tolist()
+        return influx, gain if influx else math.nan
     # |b|^2, b . Wb and |Wb|^2 of the components so far.
     bb = bw = ww = 0.0
     for component in components:
@@ -33,9 +36,6 @@ def influx_norms(components: Sequence[Component], row: np.ndarray) -> tuple[floa
 
 
 def _influx_and_image(component: Component, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    if not component.is_quantum:
-        step = component.part.matrices(row[None])[0][0]
-        return step[1:, 0], step[1:, 1:] @ step[1:, 0]
     once = component.whole_step(PauliState((), np.ones((1, 1))), row[None])
     influx = PauliState(once.bits, once.values - np.eye(1, once.values.shape[1]))
     image = component.whole_step(influx, row[None])

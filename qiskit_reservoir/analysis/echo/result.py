@@ -11,6 +11,7 @@ from ...circuits.inputs import as_real_array
 from ...simulation.linear import AnyReservoir, input_range, parse_inputs
 from ..distributions import input_distribution
 from ..frozen import read_only
+from ..ptm import rate_text
 from .analyses import Analyses
 from .indicators import Indicators, checked_window
 from .source import Source
@@ -224,7 +225,7 @@ def _text(value: float | None) -> str:
         return "none"
     if isinstance(value, int):
         return f"{value} steps"
-    return f"1 - {1 - value:.3g}" if 1 - 1e-5 < value < 1 - 1e-13 else f"{value:.6g}"
+    return rate_text(value)
 
 
 def echo_state(

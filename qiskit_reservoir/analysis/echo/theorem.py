@@ -94,9 +94,10 @@ def _injective(components: Sequence[Component], source: Source) -> bool | None:
 
 def _fixed_points(component: Component, rows: np.ndarray) -> np.ndarray:
     steps = component.part.matrices(rows)[0]
-    carried = np.linalg.solve(np.eye(component.size - 1) - steps[:, 1:, 1:], steps[:, 1:, :1])
     if not component.is_quantum:
-        return carried[..., 0]
+        # In units of the influx, whose size changes nothing.
+        return np.sign(steps[:, 1:, 0]) / (1 - steps[:, 1:, 1])
+    carried = np.linalg.solve(np.eye(component.size - 1) - steps[:, 1:, 1:], steps[:, 1:, :1])
     vectors = np.hstack([np.ones((len(rows), 1)), carried[..., 0]])
     return component.whole_states(vectors, rows).values[:, 1:]
 

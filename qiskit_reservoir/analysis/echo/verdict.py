@@ -137,7 +137,8 @@ def _why_not(
         if remembering:
             return "the gain is too high: differences do not shrink in mean square"
         silent = unmoved_state(read[0], source) is not None
-        return f"{'b is zero: no coherence influx' if silent else 'a is zero'}, so x is constant"
+        cause = "b is zero: no coherence influx" if silent else "a is zero or round-off"
+        return f"{cause}, so x is constant"
     if all(_is_unital(component, source) for component in read):
         return f"the step is unital: no coherence influx, and {symptom}"
     if remembering:
