@@ -72,9 +72,7 @@ class ReservoirExperiment(BaseExperiment):
                 physical_qubits, reservoir.num_qubits, available, "physical_qubits"
             )
         if placed and qubits not in (None, placed):
-            raise ValueError(
-                f"physical_qubits is {qubits}, but reservoir is placed on {placed}."
-            )
+            raise ValueError(f"physical_qubits is {qubits}, but reservoir is placed on {placed}.")
         self._keeps_placement, self._picks_qubits = bool(placed), not (placed or qubits)
         qubits = placed or qubits or tuple(range(reservoir.num_qubits))
         super().__init__(qubits, analysis=ReservoirAnalysis())

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, stats
+from scipy import optimize, signal, stats
 
 from .records import Measured
 
@@ -156,14 +156,15 @@ class Halves(NamedTuple):
 def _compare(halves: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The means of ``(2, rows, features)``, their errors, and the score of their difference."""
     count, means = halves.shape[1], halves.mean(axis=1)
-    centred = halves - means[:, None]
+    # Left in, a steady drift would pass for long correlations and so hide itself.
+    centred = signal.detrend(halves, axis=1)
     power = np.square(centred).sum(axis=1)
     lagged = (centred[:, 1:] * centred[:, :-1]).sum(axis=(0, 1))
     correlation = lagged / np.maximum(power.sum(axis=0), 1e-300)
     # A short series understates its correlation by about this much.
-    correlation = np.clip(correlation + (1 + 3 * correlation) / count, 0, 1)
-    independent = np.maximum(count * (1 - correlation) / (1 + correlation), 2)
-    errors = np.sqrt(power / count / (independent - 1))
+    correlation = np.clip(correlation + (2 + 6 * correlation) / count, 0, 1)
+    independent = np.maximum(count * (1 - correlation) / (1 + correlation), 3)
+    errors = np.sqrt(power / count / (independent - 2))
     ratio = (means[1] - means[0]) / np.maximum(np.hypot(*errors), 1e-12)
     tail = np.maximum(stats.t.sf(np.abs(ratio), 2 * independent - 2), 1e-300)
     return means, errors, np.sign(ratio) * stats.norm.isf(tail)
