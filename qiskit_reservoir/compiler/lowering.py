@@ -165,7 +165,9 @@ def gate_matrix(gate: Any) -> np.ndarray:
 
 def _hermitian_matrix(hamiltonian: SparsePauliOp | np.ndarray) -> np.ndarray:
     """Real where possible, which diagonalises several times faster."""
-    matrix = hamiltonian.to_matrix() if isinstance(hamiltonian, SparsePauliOp) else hamiltonian
+    matrix = hamiltonian
+    if isinstance(hamiltonian, SparsePauliOp):
+        matrix = hamiltonian.to_matrix(force_serial=hamiltonian.num_qubits < 8)
     return np.asarray(matrix if matrix.imag.any() else matrix.real)
 
 

@@ -1,6 +1,7 @@
 """Compile a reservoir to its Program."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -67,14 +68,14 @@ def compile_components(
     )
 
 
-def _detectors(specification: Specification) -> dict[int, np.ndarray]:
+def _detectors(specification: Specification) -> dict[tuple[int, bool], np.ndarray]:
     if specification.noise is None:
         return {}
     detectors = {}
-    for qubit in range(specification.step.num_qubits):
-        channel, confusion = specification.noise.readout(qubit)
+    for key in product(range(specification.step.num_qubits), (False, True)):
+        channel, confusion = specification.noise.readout(*key)
         if channel is not None or confusion is not None:
             if_zero, if_one = (1, -1) if confusion is None else confusion @ [1, -1]
             reported = np.array([if_zero + if_one, 0, 0, if_zero - if_one]) / 2
-            detectors[qubit] = (reported if channel is None else reported @ channel)[[0, 3, 1, 2]]
+            detectors[key] = (reported if channel is None else reported @ channel)[[0, 3, 1, 2]]
     return detectors

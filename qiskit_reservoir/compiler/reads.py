@@ -25,9 +25,9 @@ _MAX_READ_WIRES = 31
 
 def measured_letters(program: Program, qubit: int, letter: str) -> Letters:
     """What measuring ``letter`` on ``qubit`` reports, with its readout noise."""
-    if qubit not in program.detectors:
+    if (detector := program.detectors.get((qubit, letter != "Z"))) is None:
         return _IDEAL[letter]
-    i, z, x, y = program.detectors[qubit].tolist()
+    i, z, x, y = detector.tolist()
     # The rotations to the Z basis are H for X, and Sdg then H for Y.
     return {"Z": (i, z, x, y), "X": (i, x, z, -y), "Y": (i, x, y, z)}[letter]
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from qiskit.circuit import Gate, Instruction
-from qiskit.circuit.library import RZZGate
+from qiskit.circuit.library import RZZGate, SXGate
 from qiskit.utils import apply_prefix
 
 from ..circuits.actions import Action, Applied, Branch, Qubits, Transfer, Unitary, expand
@@ -107,9 +107,17 @@ class DeviceNoise:
         }
         return self._timed(_applied(instructions), qubits, 0.0, crosstalk)
 
-    def readout(self, qubit: int) -> tuple[None, np.ndarray | None]:
-        """The channel before, and the confusion of, a final measurement of ``qubit``."""
-        return None, self._confusion("measure", qubit)
+    def readout(
+        self, qubit: int, rotated: bool = False
+    ) -> tuple[np.ndarray | None, np.ndarray | None]:
+        """The channel before, and the confusion of, a final measurement of ``qubit``.
+
+        A ``rotated`` one, of X or Y, follows an ``sx`` and so meets its error.
+        """
+        has_error = rotated and self.scale and ("sx", (qubit,)) in self.calibration.instructions
+        return self._error(SXGate(), (qubit,)) if has_error else None, self._confusion(
+            "measure", qubit
+        )
 
     def __repr__(self) -> str:
         return f"<DeviceNoise: {len(self.calibration.lifetimes)} qubits, scale {self.scale:g}>"

@@ -51,8 +51,13 @@ class Noise:
         """The expanded ``actions``, with their errors."""
         return expand(actions, self._dress)
 
-    def readout(self, qubit: int) -> tuple[np.ndarray | None, np.ndarray | None]:
-        """The channel before, and the confusion of, a final measurement of ``qubit``."""
+    def readout(
+        self, qubit: int, rotated: bool = False
+    ) -> tuple[np.ndarray | None, np.ndarray | None]:
+        """The channel before, and the confusion of, a final measurement of ``qubit``.
+
+        The rotation for X or Y is no gate of the step, so ``rotated`` changes nothing.
+        """
         return self.channels.get(("measure", (qubit,))), self.confusions.get(("measure", (qubit,)))
 
     def _dress(self, applied: Applied, parts: list[Action]) -> list[Action]:

@@ -140,12 +140,12 @@ class Program:
 
     Attributes:
         components: The parts that never interact.
-        detectors: For each qubit with noisy readout, the 4-vector over the letters I, Z, X, Y
-            that a Z measurement really reports.
+        detectors: For each qubit with noisy readout, and whether it is first rotated from X or Y,
+            the 4-vector over the letters I, Z, X, Y that a Z measurement really reports.
     """
 
     components: tuple[Component, ...]
-    detectors: Mapping[int, np.ndarray]
+    detectors: Mapping[tuple[int, bool], np.ndarray]
 
     @cached_property
     def qubit_homes(self) -> dict[int, tuple[int, int]]:

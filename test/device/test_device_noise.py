@@ -123,3 +123,13 @@ def test_device_noise_wakes_the_natural_reservoir(toronto):
 def test_bad_settings(manila, options):
     with pytest.raises(ValueError, match=next(iter(options))):
         natural_reservoir(1).on_backend(manila, [0, 1], **options)
+
+
+def test_reading_x_meets_the_error_of_its_rotation(manila):
+    twin = Reservoir(waiting(1), ["X"]).on_backend(manila, [2], noise_scale=5)
+    rotated = waiting(1, 1)
+    rotated.rz(np.pi / 2, 0)
+    rotated.sx(0)
+    rotated.measure(0, 0)
+    by_hand = Reservoir(rotated).on_backend(manila, [2], noise_scale=5)
+    assert_allclose(*(simulate(r, [0.4], initial_state="+") for r in (twin, by_hand)), rtol=1e-12)
