@@ -55,8 +55,8 @@ def plot_chip(
     qubits = sorted({*np.ravel(pairs).tolist(), *dead_qubits})
     places = np.zeros((qubits[-1] + 1, 2))
     places[qubits] = _layout(len(qubits), np.searchsorted(qubits, pairs))
-    size = np.maximum(_INCHES_PER_COUPLER * np.ptp(places[qubits], axis=0), (5, 3)) + (1.6, 1)
-    ax = axes_or_new(ax, tuple(size))
+    size = np.maximum(_INCHES_PER_COUPLER * np.ptp(places[qubits], axis=0), (5, 3))
+    ax = axes_or_new(ax, (size[0] + 1.6, size[1] + 1))
 
     def draw(which: Sequence[Pair], name: str, **style: Any) -> LineCollection:
         lines = LineCollection([places[list(pair)] for pair in which], gid=name, **style)
