@@ -8,6 +8,7 @@ current folder.
 
 import numpy as np
 from matplotlib.figure import Figure
+from numpy.lib.stride_tricks import sliding_window_view
 from qiskit.providers import QubitProperties
 from qiskit.transpiler import InstructionProperties
 from qiskit_ibm_runtime.fake_provider import FakeMelbourneV2, FakeTorontoV2
@@ -69,13 +70,17 @@ DEVICES = {
 }
 
 
-def record(device, pairs, trials=10, *, backend=None, scale=2.0, **noise):
-    """Return each trial's signals on a simulated device, shape ``(trials, 100, 2 * pairs)``."""
+def place(device, pairs, *, backend=None, scale=2.0, **noise):
+    """Return the paper's reservoir on a simulated device, or on ``backend`` with its qubits."""
     chip, default = DEVICES[device]
-    reservoir = natural_reservoir(pairs, scale).on_backend(
-        backend or default, QUBITS[chip][: 2 * pairs], **noise
-    )
-    return simulate(reservoir, np.tile(INPUTS[:, None], (trials, 1, 1)), shots=SHOTS, seed=0)
+    qubits = QUBITS[chip][: 2 * pairs]
+    return natural_reservoir(pairs, scale).on_backend(backend or default, qubits, **noise)
+
+
+def record(device, pairs, trials=10, **options):
+    """Return each trial's measured signals, shape ``(trials, 100, 2 * pairs)``."""
+    batch = np.tile(INPUTS[:, None], (trials, 1, 1))
+    return simulate(place(device, pairs, **options), batch, shots=SHOTS, seed=0)
 
 
 def predict(signals):
@@ -95,6 +100,7 @@ def trial_errors(trials):
 
 
 LINEAR = errors_of(predict(INPUTS[:, None]))
+LAST_8_INPUTS = errors_of(predict(sliding_window_view(np.pad(INPUTS, (7, 0)), 8)))
 MEAN_PREDICTOR = errors_of(np.broadcast_to(TARGETS[TRAIN].mean(axis=0), TARGETS.shape))
 
 
@@ -121,9 +127,31 @@ def print_tables(recordings):
         print_row("  printed", *PRINTED[DEVICES[device][0], pairs])
     print_row("linear", LINEAR)
     print_row("  printed", PRINTED_LINEAR)
+    print_row("linear on the last 8 inputs", LAST_8_INPUTS)
     print_row("mean predictor", MEAN_PREDICTOR)
     oracle = errors_of(np.broadcast_to(TARGETS[TEST].mean(axis=0), TARGETS.shape))
     print_row("test mean, known in advance", oracle)
+
+
+def stationarity(device):
+    """Describe the exact signals of six pairs; each entry has a value for each qubit."""
+    reservoir = place(device, 6)
+    signals = simulate(reservoir, INPUTS)
+    settled = simulate(reservoir, np.pad(INPUTS, (500, 0), constant_values=0.1))[500:]
+    return {
+        "training deviation": signals[TRAIN].std(axis=0),
+        "transient": (signals - settled)[TRAIN].std(axis=0),
+        "shift of the mean": abs(signals[TEST].mean(axis=0) - signals[TRAIN].mean(axis=0)),
+        "training / test variance": signals[TRAIN].var(axis=0) / signals[TEST].var(axis=0),
+    }
+
+
+def print_stationarity():
+    """Print each device's stationarity figures."""
+    print("\nExact signals of 6 pairs, medians over the qubits")
+    for device in DEVICES:
+        figures = (f"{name} {np.median(x):.2g}" for name, x in stationarity(device).items())
+        print(f"  {device:<20}" + ", ".join(figures))
 
 
 def noise_variants():
@@ -226,6 +254,7 @@ def plot_stationarity(recordings):
 if __name__ == "__main__":
     recordings = {(device, pairs): record(device, pairs) for device in DEVICES for pairs in PAIRS}
     print_tables(recordings)
+    print_stationarity()
     print_noise_study()
     plot_errors(recordings).savefig("natural_narma.png", dpi=90)
     plot_stationarity(recordings).savefig("natural_stationarity.png", dpi=90)
