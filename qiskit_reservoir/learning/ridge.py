@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import pairwise
+import copy
 from typing import Self
 
 import numpy as np
@@ -10,19 +10,20 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from qiskit_reservoir.learning.row_summary import RowSummary
+
 _DEFAULT_ALPHAS = np.logspace(4, -14, 37)
-_FOLDS = 5
 # Standardising a feature that varies less than this would only magnify its round-off.
 _ROUND_OFF = 1e-12
-_CHUNK_ROWS = 4096
 
 
 class TimeSeriesRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
     """Ridge regression that picks each output's penalty by predicting later rows from earlier ones.
 
     It minimises the mean squared error plus ``alpha`` times the squared weights of the standardised
-    features. The later half of the rows is cut into five blocks, and each block is predicted from
-    all the rows before it. The whole search costs about one QR decomposition of the data.
+    features. The rows are cut into at most 12 blocks, whose length is a power of two, and each
+    block of the later half is predicted from all the rows before it. The whole search costs about
+    one QR decomposition of the data.
 
     Features that vary by less than 1e-12 count as constant and get no weight.
 
@@ -40,49 +41,60 @@ class TimeSeriesRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit features ``(T, features)``, oldest row first, to ``(T,)`` or ``(T, outputs)``."""
-        alphas = self._checked_alphas()
         features, y = validate_data(
             self, X, y, dtype=float, multi_output=True, y_numeric=True, ensure_min_samples=2
         )
-        targets = np.asarray(y, dtype=float).reshape(len(features), -1)
-        mean, target_mean = features.mean(axis=0), targets.mean(axis=0)
-        deviation = features.std(axis=0)
-        varies = deviation > _ROUND_OFF * np.maximum(np.abs(mean), 1)
-        gain = np.divide(1, deviation, out=np.zeros_like(deviation), where=varies)
-        width = 1 + len(mean)
+        return self._solve(RowSummary.of(features, _columns(y)), flat=np.ndim(y) == 1)
 
-        def factor(start: int, stop: int) -> np.ndarray:
-            """The triangular factor of [1, features, targets], which stands in for those rows."""
-            triangle = np.empty((0, width + targets.shape[1]))
-            for first in range(start, stop, _CHUNK_ROWS):
-                rows = slice(first, min(first + _CHUNK_ROWS, stop))
-                scaled = (features[rows] - mean) * gain
-                table = np.c_[np.ones(len(scaled)), scaled, targets[rows] - target_mean]
-                triangle = _merge(triangle, table)
-            return triangle
-
-        edges = np.unique(np.linspace(len(features) // 2, len(features), _FOLDS + 1, dtype=int))
-        past = factor(0, edges[0])
-        errors = np.zeros((len(alphas), targets.shape[1]))
-        for start, stop in pairwise(edges):
-            block = factor(start, stop)
-            weights = _ridge_path(past, width, start * alphas)
-            errors += np.square(block[:, :width] @ weights - block[:, width:]).sum(axis=1)
-            past = _merge(past, block)
-
-        best = errors.argmin(axis=0)
-        weights = _ridge_path(past, width, len(features) * alphas)[best, :, np.arange(len(best))]
-        coef = weights[:, 1:] * gain
-        outputs = 0 if np.ndim(y) == 1 else slice(None)
-        self.alpha_ = alphas[best][outputs]
-        self.coef_ = coef[outputs]
-        self.intercept_ = (target_mean + weights[:, 0] - coef @ mean)[outputs]
-        return self
+    def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Add later rows. The result is that of one :meth:`fit` to all rows, in bounded memory."""
+        if not hasattr(self, "coef_"):
+            return self.fit(X, y)
+        features, y = validate_data(
+            self, X, y, dtype=float, multi_output=True, y_numeric=True, reset=False
+        )
+        targets, outputs = _columns(y), np.size(self.intercept_)
+        if targets.shape[1] != outputs:
+            raise ValueError(f"y has {targets.shape[1]} output(s), but the model has {outputs}.")
+        return self._solve(self._summary.extended(features, targets), flat=self.coef_.ndim == 1)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return the prediction for each row of features."""
         check_is_fitted(self)
         return validate_data(self, X, dtype=float, reset=False) @ self.coef_.T + self.intercept_
+
+    def for_output(self, output: int) -> Self:
+        """Return the fitted model that one of several outputs would have had alone."""
+        check_is_fitted(self)
+        return copy.copy(self)._solve(self._summary.for_output(output), flat=True)
+
+    def _solve(self, summary: RowSummary, *, flat: bool) -> Self:
+        alphas, width = self._checked_alphas(), summary.width
+        first = len(summary.blocks) // 2
+        pasts = [summary.merge(*summary.blocks[:first])]
+        for block in summary.blocks[first:]:
+            pasts.append(summary.merge(pasts[-1], block))
+        whole = pasts.pop()
+        mean = (summary.origin + whole[0] / whole[0, 0])[1:width]
+        deviation = np.linalg.norm(whole[1:, 1:width], axis=0) / np.sqrt(summary.rows)
+        gain = standardising_gain(mean, deviation)
+
+        errors = np.zeros((len(alphas), whole.shape[1] - width))
+        # A lone penalty needs no validation.
+        for index, past in enumerate(pasts if len(alphas) > 1 else [], start=first):
+            weights = _ridge_path(past, gain, index * summary.size * alphas)
+            block = summary.blocks[index]
+            errors += np.square(block[:, :width] @ weights - block[:, width:]).sum(axis=1)
+
+        best = errors.argmin(axis=0)
+        weights = _ridge_path(whole, gain, summary.rows * alphas)[best, :, np.arange(len(best))]
+        coef, origin = weights[:, 1:], summary.origin
+        outputs = 0 if flat else slice(None)
+        self._summary = summary
+        self.alpha_ = alphas[best][outputs]
+        self.coef_ = coef[outputs]
+        self.intercept_ = (origin[width:] + weights[:, 0] - coef @ origin[1:width])[outputs]
+        return self
 
     def _checked_alphas(self) -> np.ndarray:
         """The penalties from the largest down, so that a tie goes to the simplest model."""
@@ -94,18 +106,24 @@ class TimeSeriesRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return alphas
 
 
-def _merge(upper: np.ndarray, lower: np.ndarray) -> np.ndarray:
-    # QR keeps the weak directions that the normal equations would lose to round-off.
-    return np.asarray(np.linalg.qr(np.vstack([upper, lower]), mode="r"))
+def standardising_gain(mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:
+    """Return one over each feature's deviation, or 0 for a feature that is only round-off."""
+    varies = deviation > _ROUND_OFF * np.maximum(np.abs(mean), 1)
+    return np.asarray(np.divide(1, deviation, out=np.zeros_like(deviation), where=varies))
 
 
-def _ridge_path(triangle: np.ndarray, width: int, penalties: np.ndarray) -> np.ndarray:
+def _columns(y: np.ndarray) -> np.ndarray:
+    return np.asarray(y, dtype=float).reshape(len(y), -1)
+
+
+def _ridge_path(triangle: np.ndarray, gain: np.ndarray, penalties: np.ndarray) -> np.ndarray:
     """Return the intercept and weights for each penalty, shape ``(penalties, width, outputs)``.
 
     Below its first row, the factor of [1, features, targets] is the factor of the centred data.
     """
-    left, singular, right = np.linalg.svd(triangle[1:, 1:width], full_matrices=False)
+    width = 1 + len(gain)
+    left, singular, right = np.linalg.svd(triangle[1:, 1:width] * gain, full_matrices=False)
     shrinkage = singular / (singular**2 + penalties[:, None])
-    weights = right.T @ (shrinkage[:, :, None] * (left.T @ triangle[1:, width:]))
+    weights = (right * gain).T @ (shrinkage[:, :, None] * (left.T @ triangle[1:, width:]))
     intercept = (triangle[0, width:] - triangle[0, 1:width] @ weights) / triangle[0, 0]
     return np.concatenate([intercept[:, None], weights], axis=1)

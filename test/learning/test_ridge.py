@@ -17,7 +17,8 @@ def slow_fit(features, target, alphas):
     def fitted(rows, alpha):
         return Ridge(alpha=rows * alpha, solver="svd").fit(scaled[:rows], target[:rows])
 
-    edges = np.linspace(len(target) // 2, len(target), 6, dtype=int)
+    starts = range(0, len(target), 2 ** max(int(np.ceil(np.log2(len(target) / 12))), 0))
+    edges = [*starts[len(starts) // 2 :], len(target)]
     errors = [
         sum(
             np.sum((fitted(start, alpha).predict(scaled[start:stop]) - target[start:stop]) ** 2)
@@ -44,6 +45,20 @@ def test_agrees_with_a_loop_over_scikit_learn_fits(rows, width, seed):
         alpha, prediction = slow_fit(features, targets[:, output], alphas)
         assert model.alpha_[output] == alpha
         np.testing.assert_allclose(model.predict(features)[:, output], prediction, atol=1e-8)
+
+
+@settings(max_examples=15, deadline=None, derandomize=True)
+@given(cuts=st.sets(st.integers(2, 499), max_size=8), width=st.integers(1, 30))
+def test_any_chunks_give_the_batch_fit(cuts, width):
+    rng = np.random.default_rng(width)
+    features = rng.normal(size=(500, width)).cumsum(axis=0) + 1e3
+    targets = features[:, :1] + rng.normal(size=(500, 2)) * [0.1, 30]
+    batch, online = TimeSeriesRidge().fit(features, targets), TimeSeriesRidge()
+    for rows in np.split(np.arange(500), sorted(cuts)):
+        online.partial_fit(features[rows], targets[rows])
+    np.testing.assert_allclose(online.predict(features), batch.predict(features), atol=1e-7)
+    alone = TimeSeriesRidge().fit(features, targets[:, 1]).predict(features)
+    np.testing.assert_allclose(online.for_output(1).predict(features), alone, atol=1e-7)
 
 
 def test_validation_in_time_order_sees_through_spurious_regression():
