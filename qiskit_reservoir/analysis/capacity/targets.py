@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 
 from ...scalars import as_count
 
+_MAX_DEGREE = 100
+
 MaxDelay = int | Iterable[int | None] | Mapping[int, int | None] | None
 
 
@@ -16,6 +18,8 @@ def parse_delays(max_degree: int, max_delay: MaxDelay) -> tuple[int | None, ...]
             sequence or keyed by degree. ``None`` stands for "until the rest is negligible".
     """
     max_degree = as_count(max_degree, "max_degree")
+    if max_degree > _MAX_DEGREE:
+        raise ValueError(f"max_degree must be at most {_MAX_DEGREE}, got {max_degree}.")
     if isinstance(max_delay, Mapping):
         if set(max_delay) != set(range(1, max_degree + 1)):
             raise ValueError(
@@ -35,8 +39,3 @@ def parse_delays(max_degree: int, max_delay: MaxDelay) -> tuple[int | None, ...]
     return tuple(
         None if delay is None else as_count(delay, "max_delay", minimum=0) for delay in delays
     )
-
-
-def whole_number(value: object, name: str, *, minimum: int = 0) -> int:
-    """`as_count`, from zero by default."""
-    return as_count(value, name, minimum=minimum)

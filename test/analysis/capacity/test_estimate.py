@@ -270,3 +270,9 @@ def test_the_plot_by_degree_has_error_bars():
     (bars,) = result.plot(Figure().subplots()).collections
     heights = [np.ptp(segment[:, 1]) / 2 for segment in bars.get_segments()]
     assert heights == pytest.approx(list(result.by_degree_error.values()))
+
+
+def test_a_huge_degree_is_refused():
+    inputs = np.random.default_rng(0).uniform(-1, 1, 500)
+    with pytest.raises(ValueError, match="max_degree must be at most 100"):
+        estimate_capacity(inputs, inputs, max_degree=10**9)

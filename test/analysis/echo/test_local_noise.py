@@ -8,7 +8,7 @@ from qiskit_reservoir import Reservoir
 from qiskit_reservoir.analysis import echo_state
 from qiskit_reservoir.analysis.echo.dense import examine_densely
 from qiskit_reservoir.analysis.echo.local_noise import examine_by_local_noise
-from test.analysis.echo.cases import U, damping, depolarising, noisy_line, pauli_channel
+from test.analysis.echo.cases import U, damping, depolarising, noisy_line, pauli_channel, ring
 
 
 def weakly_damped_by_a_model():
@@ -29,6 +29,11 @@ def weakly_damped_by_a_model():
 def test_slow_forgetting_of_large_states_is_decided(build, holds):
     result = echo_state(build())
     assert (result.holds, result.state_forgets, result.responds) == (holds, True, holds)
+
+
+def test_a_moving_state_with_constant_features_does_not_respond():
+    result = echo_state(Reservoir(ring(6, damping(0.2)).step, ["IIIIIY"]))
+    assert (result.holds, result.forgets, result.responds) == (False, True, False)
 
 
 def test_round_off_in_dephasing_proves_nothing():

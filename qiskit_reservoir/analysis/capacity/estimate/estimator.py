@@ -43,7 +43,7 @@ def estimate_capacity(
             series. Row ``t``, by position, holds the features after input ``t``. Their scale,
             offset and redundancy do not matter, except that a feature below 1e-14 in size, and
             as far below the largest one, is taken for the round-off of zero.
-        max_degree: The highest degree. Degree 1 is the memory capacity.
+        max_degree: The highest degree, at most 100. Degree 1 is the memory capacity.
         max_delay: The longest delay, inclusive: one number, or one per degree. ``None`` goes on
             until the rest is below 0.001 or cannot be told from chance.
         washout: The rows to drop from the start of each series. The default is a tenth of the

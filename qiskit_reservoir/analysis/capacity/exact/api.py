@@ -13,8 +13,6 @@ if TYPE_CHECKING:
     from ....simulation.linear import AnyReservoir
     from .stationary import Stationary
 
-_MAX_DEGREE = 100
-
 
 def exact_capacity(
     reservoir: AnyReservoir,
@@ -59,8 +57,6 @@ def exact_capacity(
 
 def checked_delays(max_degree: int, max_delay: MaxDelay) -> tuple[int | None, ...]:
     """`parse_delays`, within the limits of the exact method."""
-    if as_count(max_degree, "max_degree") > _MAX_DEGREE:
-        raise ValueError(f"max_degree must be at most {_MAX_DEGREE}, got {max_degree}.")
     delays = parse_delays(max_degree, max_delay)
     if any(delay is not None and delay > MAX_DELAY for delay in delays):
         raise ValueError(f"max_delay must be at most {MAX_DELAY:,}, or None, got {max_delay}.")
