@@ -155,7 +155,16 @@ class StepTomography(BaseExperiment):
         if sampler is not None:
             reservoir = self._placed(self.backend, self.physical_qubits)
             Workload(as_pub(reservoir, self._u, "The experiment"), Destination(sampler))  # checks
-        return super()._run_jobs(circuits, sampler, **run_options)
+        jobs: list[Any] = []
+        size = self._max_circuits()
+        try:
+            for start in range(0, len(circuits), size):
+                jobs += super()._run_jobs(circuits[start : start + size], sampler, **run_options)
+        except BaseException as error:
+            if jobs:
+                error.add_note(f"These jobs were submitted: {[job.job_id() for job in jobs]}.")
+            raise
+        return jobs
 
     def _placed(self, backend: Any, qubits: Sequence[int] | None) -> Reservoir:
         reservoir = self._reservoir

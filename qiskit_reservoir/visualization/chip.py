@@ -91,7 +91,8 @@ def plot_chip(
         handles += ax.plot(*where, markersize=13, color=_DEAD, label="Dead qubit", **circle)
     for qubit in qubits:
         color = "white" if qubit in dead_qubits else "black"
-        ax.text(*places[qubit], str(qubit), ha="center", va="center_baseline", size=6, color=color)
+        x, y = places[qubit]
+        ax.text(x, y, str(qubit), ha="center", va="center_baseline", size=6, color=color)
     if handles:
         ax.legend(
             handles=handles, frameon=False, ncols=4, loc="upper center", bbox_to_anchor=(0.5, 0)

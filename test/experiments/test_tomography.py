@@ -241,6 +241,23 @@ def test_json_reanalysis_and_missing_data(manila):
     assert set(partial.problem) == {"6 of the 36 circuits have no data"}
 
 
+def test_a_refused_submission_names_the_jobs_that_went(manila):
+    class RefusesTheSecond(ReservoirSampler):
+        first = None
+
+        def run(self, pubs, *, shots=None):
+            if self.first:
+                raise ConnectionError("refused")
+            self.first = super().run(pubs, shots=shots)
+            return self.first
+
+    experiment, sampler = StepTomography(damped_qubit(), 0.5, manila), RefusesTheSecond(manila)
+    experiment.set_experiment_options(max_circuits=20)
+    with pytest.raises(ConnectionError) as caught:
+        experiment.run(sampler=sampler)
+    assert sampler.first.job_id() in caught.value.__notes__[0]
+
+
 def test_bad_arguments(manila):
     pair = natural_reservoir(1)
     for error, message, arguments, options in (
