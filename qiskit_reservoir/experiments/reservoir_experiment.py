@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from types import SimpleNamespace
 from typing import Any
 
 from qiskit.circuit import QuantumCircuit
@@ -19,7 +20,7 @@ from ..analysis.capacity.estimate.jackknife import require_rows
 from ..device.calibration import target_of
 from ..device.transpiling import checked_qubits
 from ..primitives.estimator import Cost
-from ..primitives.estimator.destination import checked_sampler, comes_from
+from ..primitives.estimator.destination import Destination, checked_sampler
 from ..primitives.protocols import widen
 from ..reservoir import Reservoir, specification_of
 from ..scalars import as_count
@@ -125,7 +126,7 @@ class ReservoirExperiment(BaseExperiment):
     def circuits(self) -> list[QuantumCircuit]:
         """The circuits on qubits 0 to N-1; on a device they are already in its instructions."""
         design = self._design()
-        builder = DesignCircuits(design, self._reservoir, self.backend and self.backend.target)
+        builder = DesignCircuits(design, self._reservoir, _destination(self.backend).target)
         return [builder.build(index) for index in range(len(design.settings))]
 
     def run(
@@ -218,7 +219,7 @@ class ReservoirExperiment(BaseExperiment):
 
     def _place(self, backend: BackendV2, qubits: Sequence[int] | None) -> None:
         # Simulated devices run on Aer, which lacks the mid-circuit measure and reset.
-        is_real = not comes_from(backend, "qiskit_aer", "qiskit_ibm_runtime.fake_provider")
+        is_real = not _destination(backend).is_simulated
         self._reservoir = self._reservoir.on_backend(
             backend, qubits, mid_circuit_instructions=is_real
         )
@@ -267,9 +268,14 @@ class ReservoirExperiment(BaseExperiment):
         return {**super()._metadata(), "reservoir_design": self._design().text}
 
 
+def _destination(backend: BackendV2 | None) -> Destination:
+    """What the estimator would find out about a sampler on ``backend``."""
+    return Destination(SimpleNamespace(backend=backend))
+
+
 def _is_device(backend: BackendV2) -> bool:
-    target = target_of(backend)
-    return any(properties for entries in target.values() for properties in entries.values())
+    target_of(backend)
+    return _destination(backend).device is not None
 
 
 def _device_name(name: str) -> str:

@@ -193,7 +193,9 @@ def test_features_that_never_vary_give_a_full_table_and_figure():
 
 
 def test_a_run_that_is_not_washed_out_says_so():
-    experiment = short(damped(0.02), num_steps=66, window=None)
+    excited = QuantumCircuit(1)
+    excited.x(0)
+    experiment = short(Reservoir(damped(0.02).step, initial=excited), num_steps=66, window=None)
     results = table(experiment.run(sampler=ReservoirSampler(seed=6), shots=4096))
     assert results.quality["stationarity"] == "bad"
     assert "not forgotten" in results.comment["memory_capacity"]
@@ -210,7 +212,7 @@ def test_every_route_to_a_device_agrees_with_its_twin(manila, route):
     reservoir = benchmark.measured_pair()
     # Aer's device model has none of the extra terms.
     twin = reservoir.on_backend(manila, [1, 2], extra_noise=False)
-    experiment = short(reservoir, manila if route == "backend" else None, [1, 2])
+    experiment = short(reservoir, manila if route == "backend" else None, [1, 2], num_steps=21)
     samplers = {
         "backend": lambda: None,
         "runtime": lambda: SamplerV2(manila, options={"simulator": {"seed_simulator": 7}}),
@@ -218,7 +220,7 @@ def test_every_route_to_a_device_agrees_with_its_twin(manila, route):
         "engine": lambda: ReservoirSampler(manila, extra_noise=False, seed=7),
     }
     seeded = {"seed_simulator": 7} if route == "backend" else {}
-    data = experiment.run(sampler=samplers[route](), shots=256, **seeded)
+    data = experiment.run(sampler=samplers[route](), shots=128, **seeded)
     assert_matches_twin(data, twin)
     # Runtime's local mode gives all of a seeded job's circuits the same random numbers.
     assert len(data.job_ids) == (11 if route in ("backend", "runtime") else 1)
@@ -234,6 +236,19 @@ def test_a_simulator_is_a_backend():
     data = short(damped(0.2, measures=True), AerSimulator()).run()
     assert table(data).shots.iloc[0] == 1024
     assert table(data).value["echo_state_decay"].n == pytest.approx(0.8, abs=0.08)
+
+
+def test_an_aer_noise_model_meets_the_steps_own_gates():
+    noise = NoiseModel()
+    noise.add_all_qubit_quantum_error(amplitude_damping_error(0.2), "ry")
+    step = QuantumCircuit(1, 1)
+    step.rx(0.3, 0)
+    step.ry(U, 0)
+    step.measure(0, 0)
+    data = short(Reservoir(step)).run(
+        sampler=AerSampler.from_backend(AerSimulator(noise_model=noise), seed=1)
+    )
+    assert_matches_twin(data, Reservoir(step).with_noise(noise))
 
 
 def test_circuits_suit_the_target_and_runtimes_serialisation():

@@ -22,12 +22,14 @@ class Squares(NamedTuple):
         values: The unbiased estimates, which can be negative.
         bias: What was taken off.
         noise: Draws of their error, along the first axis.
+        along: The noise's variance in the measured direction.
         chance: The probability of so large a value if the length were zero.
     """
 
     values: np.ndarray
     bias: np.ndarray
     noise: np.ndarray
+    along: np.ndarray
     chance: np.ndarray
 
     @classmethod
@@ -40,19 +42,29 @@ class Squares(NamedTuple):
             freedom = np.maximum(2 * null.mean(axis=0) ** 2 / null.var(axis=0), 1)
             chance = np.where(bias > 0, stats.chi2.sf(raw / bias * freedom, freedom), raw == 0)
         # Noise in the measured direction supplies the quadratic part of the variance.
-        return cls(raw - bias, bias, 2 * np.vecdot(measured.noise, measured.values), chance)
+        noise = 2 * np.vecdot(measured.noise, measured.values)
+        along = noise.var(axis=0) / 4 / np.maximum(raw, 1e-300)
+        along = np.where(raw > 0, along, measured.variances.max(axis=-1))
+        return cls(raw - bias, bias, noise, along, chance)
 
 
-def root_with_error(square: float, error: float) -> tuple[float, float]:
+def _root_with_error(square: float, low: float, high: float) -> tuple[float, float]:
     """A square root, and an error such that 1.96 of it reach both ends of the 95% interval."""
-    low, root, high = np.sqrt(np.maximum(max(square, 0) + _Z95 * error * np.arange(-1, 2), 0))
-    return float(root), float(max(root - low, high - root) / _Z95)
+    bottom, root, top = np.sqrt(np.maximum([low, square, high], 0))
+    return float(root), float(max(root - bottom, top - root) / _Z95)
 
 
 def length_with_error(vector: Measured) -> tuple[float, float, float]:
     """A vector's length, its error, and the chance that shot noise alone gives as much."""
     square = Squares.of(vector)
-    return *root_with_error(float(square.values), float(square.noise.std())), float(square.chance)
+    # Noise along the vector adds to its length, and noise across it to its square.
+    centre = max(square.values + square.along, 0)
+    reach = _Z95 * np.sqrt(square.along)
+    null_variance = np.square(vector.noise).sum(axis=-1).var()
+    across = _Z95 * np.sqrt(max(null_variance - 2 * square.along**2, 0))
+    low = centre - np.hypot(centre - max(np.sqrt(centre) - reach, 0) ** 2, across)
+    high = centre + np.hypot((np.sqrt(centre) + reach) ** 2 - centre, across)
+    return *_root_with_error(float(square.values), low, high), float(square.chance)
 
 
 class Decay(NamedTuple):
@@ -119,8 +131,13 @@ def fit_decay(squares: Squares, shots: int) -> Decay:
     weights = (model / total) ** 2
     excess = weights @ ((residuals**2 - squares.noise.var(axis=0)) / total**2) / (weights @ weights)
     scatter = max(excess, 0) * np.square(sensitivity * model).sum()
-    factor, error = root_with_error(q, np.sqrt(shot_variance + scatter))
-    return Decay(np.sqrt(a), factor, error, root_with_error(q, np.sqrt(shot_variance))[1], floor)
+    # A small distance that is measured too small also seems too precise.
+    upwards = _Z95**2 * np.linalg.norm(np.maximum(sensitivity, 0) * squares.along)
+    (factor, error), (_, shot_error) = (
+        _root_with_error(q, q - reach, q + reach + upwards)
+        for reach in _Z95 * np.sqrt([shot_variance + scatter, shot_variance])
+    )
+    return Decay(np.sqrt(a), factor, error, shot_error, floor)
 
 
 class Halves(NamedTuple):
