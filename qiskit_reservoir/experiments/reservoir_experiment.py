@@ -1,7 +1,7 @@
 """`ReservoirExperiment`."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
@@ -152,7 +152,7 @@ class ReservoirExperiment(BaseExperiment):
         circuits, data = experiment._transpiled_circuits(), experiment._initialize_experiment_data()
         jobs = experiment._run_jobs(circuits, sampler, shots=experiment.run_options.shots)
         data.add_jobs(jobs, timeout=timeout)
-        chosen = experiment.analysis if analysis == "default" else analysis
+        chosen: Any = experiment.analysis if analysis == "default" else analysis
         return chosen.run(data) if chosen else data
 
     def cost(self, sampler: Any = None, *, shots: int | None = None) -> Cost:
@@ -255,7 +255,7 @@ class ReservoirExperiment(BaseExperiment):
             return list(super()._run_jobs(circuits, sampler, **run_options))
         return self._submission(sampler, run_options).run(circuits)
 
-    def _submission(self, sampler: Any, run_options: dict[str, Any]) -> Submission:
+    def _submission(self, sampler: Any, run_options: Mapping[str, Any]) -> Submission:
         shots = run_options.get("shots") or _default_shots(sampler)
         if sampler is None:
             if self.backend is None:

@@ -62,8 +62,9 @@ def draw_design(reservoir: Reservoir, options: Any) -> Design:
     # Separate streams, so that the length of one series does not change the others.
     streams = np.random.default_rng(options.seed).spawn(3)
     lengths = steps, options.echo_steps, options.influx_steps
+    low, high = reservoir.input_range.T
     inputs, echo, influx = (
-        stream.uniform(*reservoir.input_range.T, (length, reservoir.num_channels))
+        stream.uniform(low, high, (length, reservoir.num_channels))
         for stream, length in zip(streams, lengths, strict=True)
     )
     influx[-1] = influx[0]
