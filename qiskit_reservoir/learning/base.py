@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -12,12 +13,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from qiskit_reservoir.circuits.columns import count_columns
 from qiskit_reservoir.circuits.inputs import Sequences, as_sequences
-from qiskit_reservoir.learning.data import column_names
+from qiskit_reservoir.learning.data import check_table, check_width, column_names
 from qiskit_reservoir.learning.device import Device
 from qiskit_reservoir.learning.driver import Driver
 from qiskit_reservoir.learning.scaling import InputScaling
 from qiskit_reservoir.library import chain_reservoir
 from qiskit_reservoir.reservoir import Reservoir
+from qiskit_reservoir.scalars import as_count
 
 if TYPE_CHECKING:
     from qiskit_reservoir.primitives import ReservoirEstimator
@@ -65,6 +67,7 @@ class BaseReservoirModel(BaseEstimator):
                 "random_state must be a non-negative integer, a generator or None, got "
                 f"{self.random_state!r}."
             ) from error
+        check_table(X)
         channels = count_columns(X, "X") if self.reservoir is None else self.reservoir.num_channels
         values = as_sequences(X, channels, "X").values
         if not len(values):
@@ -73,6 +76,8 @@ class BaseReservoirModel(BaseEstimator):
         if reservoir is None:
             seed = None if self.random_state is None else rng
             reservoir = self._default_reservoir(channels, seed)
+            if (device := self._device()) is not None:
+                reservoir = device.place(reservoir)
         scaling = InputScaling.from_data(values, reservoir.input_range) if self.scaling else None
         seeds = tuple(rng.integers(2**63, size=2).tolist())
         driver = Driver(reservoir, scaling, column_names(X), self.shots, seeds)
@@ -92,25 +97,47 @@ class BaseReservoirModel(BaseEstimator):
         if self.washout == "auto" and max(washouts) < rows // 4:
             # Twice the washout takes what is left of the initial state from 1e-3 to about 1e-6.
             driver = replace(driver, memory=2 * max(washouts))
+        self._set_driver(driver)
+        self.washout_ = max(washouts)
+
+    def _set_driver(self, driver: Driver) -> None:
         self._driver = driver
         self.reservoir_ = driver.reservoir
         self.scaling_ = driver.scaling
-        self.washout_ = max(washouts)
-        self.n_features_in_ = driver.reservoir.num_channels
-        if driver.columns and all(isinstance(column, str) for column in driver.columns):
-            self.feature_names_in_ = np.array(driver.columns, dtype=object)
+        self._name_columns(driver.reservoir.num_channels, driver.columns)
+
+    def _name_columns(self, count: int, columns: Sequence[Any] | None) -> None:
+        self.n_features_in_ = count
+        if columns and all(isinstance(column, str) for column in columns):
+            self.feature_names_in_ = np.array(columns, dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
 
-    def _features(self, X: Any) -> tuple[np.ndarray, Sequences]:
-        """Return the fitted model's features for ``X``, end to end, and the series in ``X``."""
+    def _rehearse(
+        self, train: Callable[[np.ndarray], Any], driver: Driver, inputs: Sequences
+    ) -> None:
+        """Before shots are spent, ``train`` on random features, so that a bad readout fails now."""
+        if self.estimator is not None:
+            shape = len(inputs.values), driver.reservoir.num_features
+            with warnings.catch_warnings(action="ignore"):
+                train(np.random.default_rng(0).uniform(size=shape))
+
+    def _inputs(self, X: Any) -> Sequences:
+        """Return the series in ``X`` in the units of the fitted model's reservoir."""
         check_is_fitted(self)
         self._check_options()
+        check_table(X)
+        channels = self.reservoir_.num_channels
+        check_width(X, self, f"Time runs along the rows, and it has {channels} input channel(s).")
         inputs = self._driver.read(X)
         if not len(inputs.values):
             raise ValueError("X is empty: it has 0 samples.")
+        return inputs
+
+    def _features(self, inputs: Sequences, wanted: np.ndarray | None = None) -> np.ndarray:
+        """Return the fitted model's features, end to end; a device reads only ``wanted`` rows."""
         resume = self.start == "continue"
-        return self._driver.features(inputs, resume=resume, device=self._device()), inputs
+        return self._driver.features(inputs, resume=resume, device=self._device(), wanted=wanted)
 
     def _check_options(self) -> None:
         if not isinstance(self.reservoir, Reservoir | None):
@@ -126,6 +153,8 @@ class BaseReservoirModel(BaseEstimator):
                     f"or None, got {type(self.estimator).__name__}. A scikit-learn estimator goes "
                     "in readout."
                 )
+        if self.shots is not None:
+            as_count(self.shots, "shots")
         if self.scaling not in ("auto", None):
             raise ValueError(f"scaling must be 'auto' or None, got {self.scaling!r}.")
         if self.start not in ("continue", "fresh"):

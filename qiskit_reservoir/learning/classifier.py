@@ -2,34 +2,76 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin
-from sklearn.linear_model import RidgeCV
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
+from qiskit_reservoir.circuits.inputs import Sequences
 from qiskit_reservoir.learning.base import BaseReservoirModel
+from qiskit_reservoir.learning.class_ridge import ClassRidge
+from qiskit_reservoir.learning.data import check_width, column_names
+from qiskit_reservoir.learning.labels import as_labels, as_sequence_list, encode
+from qiskit_reservoir.learning.pooling import pooled
 from qiskit_reservoir.learning.readout import new_readout
-from qiskit_reservoir.learning.washout import choose_washouts
+from qiskit_reservoir.learning.voting import fit_votes, held_out_accuracy, mean_votes
+from qiskit_reservoir.learning.washout import apply_washout, choose_washouts, past_washouts
+from qiskit_reservoir.reservoir import Reservoir
+
+if TYPE_CHECKING:
+    from qiskit_reservoir.primitives import ReservoirEstimator
 
 
 class ReservoirClassifier(ClassifierMixin, BaseReservoirModel):
-    """Gives each sequence a label."""
+    """Gives each sequence a label, from a reservoir that the sequence drives.
+
+    Every sequence begins from the initial state, so ordinary cross-validation applies.
+
+    Args:
+        reservoir: As for :class:`ReservoirRegressor`.
+        strategy: ``"per_step"`` scores the classes at every row, and the highest mean score wins.
+            ``"pooled"`` scores them once, from each feature's mean and deviation over the whole
+            sequence and over its halves, quarters and eighths. ``"auto"`` takes the more accurate
+            in five-fold validation on the training set. It is pooled on a tie, with a ``readout``
+            of your own, or if a class has only one sequence.
+        readout: Any scikit-learn classifier, or a regressor, which learns one-hot targets; it is
+            copied. The default is ridge regression: linear per step, with a Gaussian kernel when
+            pooled.
+        washout: The rows at the start of each sequence that the readout does not see. ``"auto"``
+            is as for :class:`ReservoirRegressor` per step, and 0 when pooled.
+        scaling: As for :class:`ReservoirRegressor`, with one map for all sequences.
+        start: Has no effect, since no sequence continues another.
+        shots: As for :class:`ReservoirRegressor`.
+        estimator: As for :class:`ReservoirRegressor`.
+        random_state: As for :class:`ReservoirRegressor`.
+
+    Attributes:
+        classes_: The labels, in the order of the scores' columns.
+        strategy_: The strategy in use.
+        validation_scores_: The accuracy of each strategy that ``"auto"`` compared.
+        reservoir_: The reservoir in use.
+        readout_: The fitted readout. It numbers the classes from 0.
+        scaling_: The function from the user's units to the reservoir's, or None.
+        washout_: The rows left out of the longest training sequence.
+        n_features_in_: The number of columns: ``T`` for a table ``(n, T)``, else the channels.
+        feature_names_in_: The names of those columns, if they are all strings.
+    """
 
     def __init__(
         self,
-        reservoir: Any = None,
+        reservoir: Reservoir | None = None,
         *,
-        strategy: str = "pooled",
-        readout: Any = None,
-        washout: Any = "auto",
-        scaling: Any = "auto",
-        start: Any = "continue",
+        strategy: Literal["auto", "pooled", "per_step"] = "auto",
+        readout: BaseEstimator | None = None,
+        washout: int | Literal["auto"] = "auto",
+        scaling: Literal["auto"] | None = "auto",
+        start: Literal["continue", "fresh"] = "continue",
         shots: int | None = None,
-        estimator: Any = None,
-        random_state: Any = None,
+        estimator: ReservoirEstimator | None = None,
+        random_state: int | np.random.Generator | np.random.RandomState | None = None,
     ) -> None:
         super().__init__(
             reservoir,
@@ -44,26 +86,117 @@ class ReservoirClassifier(ClassifierMixin, BaseReservoirModel):
         self.strategy = strategy
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Train the readout on sequences and their labels."""
-        driver, inputs, rng = self._prepare([np.asarray(item) for item in X])
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        washouts = choose_washouts(self.washout, driver.reservoir, inputs.split(inputs.values))
-        features, driver = driver.train(inputs, self._device())
-        self._adopt(driver, washouts)
-        tables = self._tables(inputs.split(features))
-        targets = np.eye(len(self.classes_))[np.repeat(codes, [len(t) for t in tables])]
-        default = make_pipeline(StandardScaler(), RidgeCV(np.logspace(-6, 4, 21)))
-        readout = default if self.readout is None else new_readout(self.readout, rng)
-        self.readout_ = readout.fit(np.concatenate(tables), targets)
+        """Train the readout.
+
+        Args:
+            X: Sequences: ``(n, T)``, ``(n, T, channels)``, or a list of any lengths.
+            y: A label of any type for each sequence.
+
+        Returns:
+            The model.
+        """
+        driver, inputs, rng = self._prepare(as_sequence_list(X))
+        sequences = inputs.split(inputs.values)
+        classes, codes = encode(as_labels(y, len(sequences)))
+        readouts = {name: self._new_readout(name, rng) for name in self._candidates(codes)}
+        washouts = {
+            name: [0] * len(sequences)
+            if (name, self.washout) == ("pooled", "auto")
+            else choose_washouts(self.washout, driver.reservoir, sequences)
+            for name in readouts
+        }
+
+        def train(features: np.ndarray) -> tuple[str, dict[str, float], Any]:
+            tables = {name: _tables(name, features, inputs, washouts[name]) for name in readouts}
+            name, scores = next(iter(readouts)), {}
+            if len(readouts) > 1:
+                scores = {s: held_out_accuracy(readouts[s], tables[s], codes) for s in readouts}
+                name = max(scores, key=scores.__getitem__)
+            return name, scores, fit_votes(readouts[name], tables[name], codes)
+
+        self._rehearse(train, driver, inputs)
+        wanted = past_washouts(inputs, np.min(list(washouts.values()), axis=0))
+        features, driver = driver.train(inputs, self._device(), wanted)
+        self.strategy_, self.validation_scores_, self.readout_ = train(features)
+        self.classes_ = classes
+        self._adopt(driver, washouts[self.strategy_])
+        self._is_table = _is_table(X)
+        if self._is_table:
+            names = column_names(X) if hasattr(X, "columns") else None
+            self._name_columns(len(sequences[0]), names)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return each sequence's label."""
-        features, inputs = self._features([np.asarray(item) for item in X])
-        tables = self._tables(inputs.split(features))
-        return self.classes_[[self.readout_.predict(t).mean(axis=0).argmax() for t in tables]]
+        """Return the label of each sequence in ``X``, which is as for :meth:`fit`."""
+        winners = self._scores(X).argmax(axis=1)
+        return self.classes_[winners]
 
-    def _tables(self, features: list[np.ndarray]) -> list[np.ndarray]:
-        auto = self.washout == "auto"
-        kept = [f[min(self.washout_, len(f) // 4) if auto else self.washout_ :] for f in features]
-        return [f.mean(axis=0, keepdims=True) for f in kept] if self.strategy == "pooled" else kept
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Return scores of shape ``(n, classes)``; the highest wins.
+
+        With two classes the shape is ``(n,)``, and a positive score means ``classes_[1]``.
+        """
+        scores = self._scores(X)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    @available_if(lambda self: hasattr(self.readout, "predict_proba"))
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return the readout's probabilities, ``(n, classes)``; per step, their mean over time.
+
+        Only a readout that gives probabilities, such as ``LogisticRegression``, provides this.
+        """
+        return self._scores(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of the sequences that get the right label."""
+        labels = as_labels(y, len(as_sequence_list(X)))
+        right = self.predict(X).astype(object) == labels.astype(object)
+        return float(np.average(right, weights=sample_weight))
+
+    def _scores(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        sequences = as_sequence_list(X)
+        if self._is_table and _is_table(X) and not isinstance(X, list | tuple):
+            check_width(X, self, "Pass sequences of another length as a list.")
+        inputs = self._inputs(sequences)
+        washouts = apply_washout(self.washout_, self.washout == "auto", np.diff(inputs.bounds))
+        features = self._driver.features(
+            inputs, resume=False, device=self._device(), wanted=past_washouts(inputs, washouts)
+        )
+        return mean_votes(self.readout_, _tables(self.strategy_, features, inputs, washouts))
+
+    def _candidates(self, codes: np.ndarray) -> tuple[str, ...]:
+        if self.strategy not in ("auto", "pooled", "per_step"):
+            raise ValueError(
+                f"strategy must be 'auto', 'pooled' or 'per_step', got {self.strategy!r}."
+            )
+        if self.strategy != "auto":
+            return (self.strategy,)
+        comparable = self.readout is None and np.bincount(codes).min() > 1
+        return ("pooled", "per_step") if comparable else ("pooled",)
+
+    def _new_readout(self, strategy: str, rng: np.random.Generator) -> BaseEstimator:
+        if self.readout is None:
+            return ClassRidge(gaussian=strategy == "pooled", random_state=0)
+        return new_readout(self.readout, rng)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
+
+
+def _tables(
+    strategy: str, features: np.ndarray, inputs: Sequences, washouts: list[int]
+) -> list[np.ndarray]:
+    """The rows that the readout sees of each sequence."""
+    kept = [rows[skip:] for rows, skip in zip(inputs.split(features), washouts, strict=True)]
+    return [pooled(rows)[None] for rows in kept] if strategy == "pooled" else kept
+
+
+def _is_table(X: Any) -> bool:
+    """Whether ``X`` has a row for each sequence and a column for each step."""
+    if isinstance(X, list | tuple):
+        are_rows = all(isinstance(row, list | tuple) and len(row) == len(X[0]) for row in X)
+        return are_rows and np.ndim(X[:1]) == 2
+    return np.asarray(X).ndim == 2

@@ -1,8 +1,11 @@
 """Targets and column names, read to match a model's inputs."""
 
+import math
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator
 
 from qiskit_reservoir.circuits.inputs import Sequences, as_real_array
 
@@ -30,6 +33,58 @@ def as_targets(y: Any, inputs: Sequences, argument: str = "y") -> np.ndarray:
             f"{sorted(shapes)}."
         )
     return np.concatenate(series)
+
+
+def check_table(X: Any) -> None:
+    """Refuse an array that is no series of numbers, in the words that scikit-learn expects."""
+    if issparse(X):
+        raise TypeError("X is sparse, which is not supported. Pass X.toarray().")
+    if not isinstance(X, np.ndarray) or X.ndim < 2:
+        return
+    if X.dtype.kind == "c":
+        raise ValueError("Complex data not supported: X must be real.")
+    if X.dtype == object:
+        try:
+            as_real_array(X, "X")
+        except TypeError as error:
+            raise TypeError(
+                f"{error} The argument must be free of strings and all else but numbers."
+            ) from error
+    if not X.shape[-1]:
+        raise ValueError(
+            f"X must have at least one column, but it has 0 feature(s) (shape={X.shape}) while a "
+            "minimum of 1 is required."
+        )
+
+
+def check_width(X: Any, model: BaseEstimator, advice: str) -> None:
+    """Refuse a table of another width than the model was fitted on, or other column names."""
+    shape, width = getattr(X, "shape", ()), model.n_features_in_
+    if len(shape) == 2 and shape[1] != width:
+        raise ValueError(
+            f"X has {shape[1]} features, but {type(model).__name__} is expecting {width} features "
+            f"as input. {advice}"
+        )
+    if len(shape) == 1 and shape[0] and width > 1 and X.dtype != object:
+        raise ValueError(f"X has shape {shape}. Reshape your data to {width} columns. {advice}")
+    check_columns(column_names(X), getattr(model, "feature_names_in_", None))
+
+
+def check_columns(columns: Any, fitted: Any) -> None:
+    """Refuse column names that differ from those of the training data, if both have names."""
+    if columns is not None and fitted is not None and tuple(columns) != tuple(fitted):
+        raise ValueError(
+            f"X has the columns {tuple(columns)}, but the model was fitted on {tuple(fitted)}; "
+            "they must be the same, in the same order."
+        )
+
+
+def check_outputs(targets: np.ndarray, row_shape: tuple[int, ...]) -> np.ndarray:
+    """Return ``targets`` with rows of a fitted model's shape, or refuse another output count."""
+    given, expected = math.prod(targets.shape[1:]), math.prod(row_shape)
+    if given != expected:
+        raise ValueError(f"y has {given} output(s), but the model has {expected}.")
+    return targets.reshape(-1, *row_shape)
 
 
 def column_names(X: Any) -> tuple[Any, ...] | None:

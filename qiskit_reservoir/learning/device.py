@@ -22,6 +22,13 @@ class Device:
     estimator: ReservoirEstimator
     shots: int | None
 
+    def place(self, reservoir: Reservoir) -> Reservoir:
+        """Return the reservoir on the sampler's backend, if that is a device."""
+        from qiskit_reservoir.primitives.estimator.destination import Destination
+
+        backend = Destination(self.estimator.sampler).device
+        return reservoir if backend is None else reservoir.on_backend(backend)
+
     def measure(
         self, reservoir: Reservoir, inputs: Sequences, wanted: np.ndarray | None = None
     ) -> np.ndarray:

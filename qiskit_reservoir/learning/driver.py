@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from qiskit_reservoir.circuits.inputs import Sequences, as_sequences
 from qiskit_reservoir.features import Parity
-from qiskit_reservoir.learning.data import column_names, end_to_end, one_series
+from qiskit_reservoir.learning.data import check_columns, column_names, end_to_end, one_series
 from qiskit_reservoir.learning.device import Device
 from qiskit_reservoir.learning.scaling import InputScaling
 from qiskit_reservoir.reservoir import Reservoir, specification_of
@@ -17,6 +18,7 @@ from qiskit_reservoir.simulation import Stream, simulate
 
 # Single precision, or a pipeline's round-off, must not disguise the training series.
 _SAME_SERIES = 1e-6
+_KEPT_ROWS = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +47,7 @@ class Driver:
 
     def read(self, X: Any) -> Sequences:
         """Return the user's series in the reservoir's units, once sure that it can take them."""
-        columns = column_names(X)
-        if None not in (columns, self.columns) and columns != self.columns:
-            raise ValueError(
-                f"X has the columns {columns}, but the model was fitted on {self.columns}; they "
-                "must be the same, in the same order."
-            )
+        check_columns(column_names(X), self.columns)
         inputs = as_sequences(X, self.reservoir.num_channels, "X")
         if self.scaling is not None:
             inputs = replace(inputs, values=self.scaling(inputs.values))
@@ -88,11 +85,27 @@ class Driver:
         With ``resume``, one new series follows on from one training series. Everything else begins
         from the initial state. ``device`` and ``wanted`` are as for :meth:`train`.
         """
-        if resume and self._can_follow(inputs) and not self._is_history(inputs.values):
+        if resume and self.can_follow(inputs) and not self._is_history(inputs.values):
             return self._follow(inputs.values, device, wanted)[0]
         if device is not None:
             return device.measure(self.reservoir, inputs, wanted)
-        return self._from_initial_state(inputs, self.seeds[1])
+        # The same data repeat their shots, and other data get shots of their own.
+        return self._from_initial_state(inputs, self.seeds[1] ^ zlib.crc32(inputs.values.data))
+
+    def extend(
+        self, inputs: Sequences, device: Device | None, wanted: np.ndarray, *, resume: bool
+    ) -> tuple[np.ndarray, Driver]:
+        """As :meth:`train`, for more training data. The new driver keeps a bounded history."""
+        seeds = int(np.random.default_rng(self.seeds[0]).integers(2**63)), self.seeds[1]
+        driver = replace(self, seeds=seeds)
+        if resume and self.can_follow(inputs):
+            features, end = self._follow(inputs.values, device, wanted)
+            driver = replace(driver, history=np.r_[self.history, inputs.values], end=end)
+        else:
+            features, driver = driver.train(inputs, device, wanted)
+        if driver.history is not None:
+            driver = replace(driver, history=driver.history[-_KEPT_ROWS:].copy())
+        return features, driver
 
     def tail(self, device: Device) -> np.ndarray:
         """Return the last training inputs, which bring a device to where training ended."""
@@ -106,7 +119,8 @@ class Driver:
             steps = max(steps, window - 1)
         return self.history[0 if steps is None else max(len(self.history) - steps, 0) :]
 
-    def _can_follow(self, inputs: Sequences) -> bool:
+    def can_follow(self, inputs: Sequences) -> bool:
+        """Return whether training ended on one series, and ``inputs`` is one too."""
         return self.history is not None and inputs.form == "single"
 
     def _follow(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from sklearn.utils import get_tags
 
 from qiskit_reservoir.learning.ridge import TimeSeriesRidge
 
-_MIN_ROWS = 4
+MIN_ROWS = 4
 
 
 @dataclass(frozen=True)
@@ -37,13 +38,13 @@ def new_readout(readout: BaseEstimator | None, rng: np.random.Generator) -> Base
         raise TypeError(
             f"readout must be a scikit-learn estimator such as Ridge(), got {readout!r}."
         )
-    copy = clone(readout)
+    twin = clone(readout)
     unset = [
         name
-        for name, value in copy.get_params().items()
+        for name, value in twin.get_params().items()
         if name.rpartition("__")[2] == "random_state" and value is None
     ]
-    return copy.set_params(**{name: int(rng.integers(2**31)) for name in unset})
+    return twin.set_params(**{name: int(rng.integers(2**31)) for name in unset})
 
 
 def training_rows(targets: Sequence[np.ndarray], washouts: Sequence[int]) -> np.ndarray:
@@ -64,17 +65,22 @@ def training_rows(targets: Sequence[np.ndarray], washouts: Sequence[int]) -> np.
         mask[:washout] = False
     usable = np.concatenate(masks)
     counts = usable.sum(axis=0)
-    if counts.min() < _MIN_ROWS:
+    if counts.min() < MIN_ROWS:
         name = "y" if len(counts) == 1 else f"Output {counts.argmin()} of y"
         raise ValueError(
             f"{name} has {counts.min()} sample(s) left after the washout ({max(washouts)} rows) "
-            f"and NaN targets are left out; training needs at least {_MIN_ROWS}."
+            f"and NaN targets are left out; training needs at least {MIN_ROWS}."
         )
     return usable
 
 
 def fit_readout(
-    readout: BaseEstimator, features: np.ndarray, targets: np.ndarray, usable: np.ndarray
+    readout: BaseEstimator,
+    features: np.ndarray,
+    targets: np.ndarray,
+    usable: np.ndarray,
+    *,
+    online: bool = False,
 ) -> BaseEstimator | PerOutputReadout:
     """Fit copies of ``readout`` to the usable entries of ``targets``.
 
@@ -85,17 +91,57 @@ def fit_readout(
         features: Shape ``(T, features)``.
         targets: Shape ``(T,)`` or ``(T, outputs)``.
         usable: The result of :func:`training_rows`.
+        online: Whether to train by ``partial_fit``.
     """
-    accepts = get_tags(readout).target_tags
-    rows = usable[:, 0]
-    if usable.shape[1] == 1 and accepts.single_output:
-        targets = targets.ravel()
-    if targets.ndim == 1 or (accepts.multi_output and np.all(usable == rows[:, None])):
-        return clone(readout).fit(features[rows], targets[rows])
-    columns = targets.T if accepts.single_output else targets.T[:, :, None]
-    return PerOutputReadout(
-        tuple(
-            clone(readout).fit(features[rows], column[rows])
-            for column, rows in zip(columns, usable.T, strict=True)
+    method = "partial_fit" if online else "fit"
+    if usable.shape[1] == 1 or (get_tags(readout).target_tags.multi_output and _same_gaps(usable)):
+        return _train(clone(readout), method, features, targets, usable[:, 0])
+    return _train_each([clone(readout) for _ in usable.T], method, features, targets, usable)
+
+
+def update_readout(
+    fitted: BaseEstimator | PerOutputReadout,
+    features: np.ndarray,
+    targets: np.ndarray,
+    usable: np.ndarray,
+) -> BaseEstimator | PerOutputReadout:
+    """Return a copy of what :func:`fit_readout` gave, after ``partial_fit`` on more rows."""
+    fitted = copy.deepcopy(fitted)
+    if isinstance(fitted, PerOutputReadout):
+        each = fitted.estimators
+    elif _same_gaps(usable):
+        return _train(fitted, "partial_fit", features, targets, usable[:, 0])
+    elif isinstance(fitted, TimeSeriesRidge):
+        each = tuple(fitted.for_output(output) for output in range(usable.shape[1]))
+    else:
+        raise ValueError(
+            f"The outputs of y have NaN in different rows, but one {type(fitted).__name__} has "
+            "learnt them together so far. Use the default readout, or a model for each output."
         )
-    )
+    return _train_each(each, "partial_fit", features, targets, usable)
+
+
+def _same_gaps(usable: np.ndarray) -> bool:
+    return bool(np.all(usable == usable[:, :1]))
+
+
+def _train(
+    readout: BaseEstimator, method: str, features: np.ndarray, targets: np.ndarray, rows: np.ndarray
+) -> BaseEstimator:
+    if targets.size == len(targets):
+        flat = get_tags(readout).target_tags.single_output
+        targets = targets.reshape(-1) if flat else targets.reshape(-1, 1)
+    if rows.any():
+        getattr(readout, method)(features[rows], targets[rows])
+    return readout
+
+
+def _train_each(
+    readouts: Sequence[BaseEstimator],
+    method: str,
+    features: np.ndarray,
+    targets: np.ndarray,
+    usable: np.ndarray,
+) -> PerOutputReadout:
+    each = zip(readouts, targets.T, usable.T, strict=True)
+    return PerOutputReadout(tuple(_train(r, method, features, y, rows) for r, y, rows in each))

@@ -2,17 +2,36 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics import r2_score
+from sklearn.utils.metaestimators import available_if
 
-from qiskit_reservoir.circuits.inputs import Sequences
+from qiskit_reservoir.circuits.columns import count_columns
+from qiskit_reservoir.circuits.inputs import as_sequences
 from qiskit_reservoir.learning.base import BaseReservoirModel
-from qiskit_reservoir.learning.data import as_targets
-from qiskit_reservoir.learning.readout import fit_readout, new_readout, training_rows
-from qiskit_reservoir.learning.washout import choose_washouts
+from qiskit_reservoir.learning.data import as_targets, check_outputs, check_table, column_names
+from qiskit_reservoir.learning.opening import Opening
+from qiskit_reservoir.learning.readout import (
+    fit_readout,
+    new_readout,
+    training_rows,
+    update_readout,
+)
+from qiskit_reservoir.learning.washout import choose_washouts, past_washouts
+
+
+def _learns_online(model: ReservoirRegressor) -> bool:
+    if model.readout is not None and not hasattr(model.readout, "partial_fit"):
+        raise AttributeError(
+            f"partial_fit needs a readout that has it, which {type(model.readout).__name__} does "
+            "not. Use the default, TimeSeriesRidge([alpha]) or SGDRegressor()."
+        )
+    return True
 
 
 class ReservoirRegressor(MultiOutputMixin, RegressorMixin, BaseReservoirModel):
@@ -34,6 +53,10 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, BaseReservoirModel):
             directly on it. The training series itself, a list or batch of series, and anything
             with ``"fresh"`` begin from the initial state.
         shots: Shots for each row, as in ``simulate``. The default is exact expectation values.
+        estimator: A ``ReservoirEstimator`` that measures the features in place of the engine. Each
+            ``fit``, ``predict`` or ``score`` is one run of it, with ``shots`` or else the
+            sampler's default. The washout is still found on the engine, and the default reservoir
+            is placed on the sampler's backend.
         random_state: Seeds the default reservoir, the shots, and a readout that has no seed of its
             own. Without it the default reservoir is always the same one.
 
@@ -47,6 +70,8 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, BaseReservoirModel):
         feature_names_in_: The columns of ``X``, if they are all strings.
     """
 
+    _opening: Opening | None = None
+
     def fit(self, X: Any, y: Any) -> Self:
         """Train the readout.
 
@@ -59,15 +84,50 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, BaseReservoirModel):
         Returns:
             The model.
         """
-        driver, inputs, rng = self._prepare(X)
-        targets = as_targets(y, inputs)
-        readout = new_readout(self.readout, rng)
-        washouts = choose_washouts(self.washout, driver.reservoir, inputs.split(inputs.values))
-        usable = training_rows(inputs.split(targets), washouts)
-        features, driver = driver.train(inputs, self._device(), usable.any(axis=1))
-        self.readout_ = fit_readout(readout, features, targets, usable)
-        self._output_shape = targets.shape[1:]
-        self._adopt(driver, washouts)
+        self._fit(X, y, column_names(X), online=False)
+        self._opening = None
+        return self
+
+    @available_if(_learns_online)
+    def partial_fit(self, X: Any, y: Any) -> Self:
+        """Train on more rows, in memory that does not grow with their number.
+
+        One series follows on from the last one, unless ``start="fresh"``. A list or batch holds new
+        series, each with its own washout.
+
+        An automatic scaling and washout are fixed once one series has 256 rows; until then each
+        call fits them again. With an ``estimator``, ``start="fresh"`` or several series, the first
+        call fixes them. Given those two, the default readout equals that of one :meth:`fit` to all
+        the rows. Another readout needs a ``partial_fit`` of its own.
+
+        Args:
+            X: Series as for :meth:`fit`, down to a single row.
+            y: Targets as for :meth:`fit`.
+
+        Returns:
+            The model. It can predict once it has enough rows to train on.
+        """
+        self._check_options()
+        earlier, fitted = self._opening, self.__sklearn_is_fitted__()
+        if fitted and earlier is None:
+            return self._extend(X, y)
+        check_table(X)
+        if fitted:
+            self._inputs(X)
+        channels = count_columns(X, "X") if earlier is None else earlier.values.shape[1]
+        raw = as_sequences(X, channels, "X")
+        if raw.form != "single" or self.start == "fresh" or self.estimator is not None:
+            if fitted:
+                return self._extend(X, y)
+            self._fit(X, y, column_names(X), online=True)
+            self._opening = None
+            return self
+        rows = Opening(raw.values.copy(), as_targets(y, raw).copy(), column_names(X))
+        rows = rows if earlier is None else earlier.then(rows)
+        settled = rows.is_settled(self.washout)
+        if fitted or settled or rows.can_train(self.washout):
+            self._fit(rows.values, rows.targets, rows.columns, online=True)
+        self._opening = None if settled else rows
         return self
 
     def predict(self, X: Any) -> Any:
@@ -80,7 +140,11 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, BaseReservoirModel):
             For each series, shape ``(T,)`` or ``(T, outputs)`` as in training. A list of series
             gives a list, and a batch gives one array.
         """
-        predictions, inputs = self._predict_rows(X)
+        inputs = self._inputs(X)
+        # Some readouts flatten a single column.
+        predictions = np.reshape(
+            self.readout_.predict(self._features(inputs)), (-1, *self._output_shape)
+        )
         if inputs.form == "single":
             return predictions
         series = inputs.split(predictions)
@@ -94,27 +158,55 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, BaseReservoirModel):
             y: Targets as for :meth:`fit`.
             sample_weight: A weight for each row, laid out as ``y`` is for one output.
         """
-        predictions, inputs = self._predict_rows(X)
-        rows = len(predictions)
-        predicted, true = predictions.reshape(rows, -1), as_targets(y, inputs).reshape(rows, -1)
-        if true.shape != predicted.shape:
-            raise ValueError(
-                f"y has {true.shape[1]} output(s), but the model has {predicted.shape[1]}."
-            )
+        inputs = self._inputs(X)
+        rows = len(inputs.values)
+        true = check_outputs(as_targets(y, inputs), self._output_shape).reshape(rows, -1)
         weights = (
             np.ones(rows)
             if sample_weight is None
             else as_targets(sample_weight, inputs, "sample_weight").reshape(rows)
         )
-        if (~np.isnan(true)).sum(axis=0).min() < 2:
+        known = ~np.isnan(true)
+        if known.sum(axis=0).min() < 2:
             raise ValueError("y must have at least two known targets for each output.")
+        predicted, wanted = np.empty_like(true), known.any(axis=1)
+        features = self._features(inputs, wanted)[wanted]
+        predicted[wanted] = np.reshape(self.readout_.predict(features), (len(features), -1))
         scores = [
-            r2_score(true[known, k], predicted[known, k], sample_weight=weights[known])
-            for k, known in enumerate(~np.isnan(true).T)
+            r2_score(true[kept, k], predicted[kept, k], sample_weight=weights[kept])
+            for k, kept in enumerate(known.T)
         ]
         return float(np.mean(scores))
 
-    def _predict_rows(self, X: Any) -> tuple[np.ndarray, Sequences]:
-        features, inputs = self._features(X)
-        # Some readouts flatten a single column.
-        return np.reshape(self.readout_.predict(features), (-1, *self._output_shape)), inputs
+    def _fit(self, X: Any, y: Any, columns: tuple[Any, ...] | None, *, online: bool) -> None:
+        driver, inputs, rng = self._prepare(X)
+        targets = as_targets(y, inputs)
+        readout = new_readout(self.readout, rng)
+        washouts = choose_washouts(self.washout, driver.reservoir, inputs.split(inputs.values))
+        usable = training_rows(inputs.split(targets), washouts)
+        train = partial(fit_readout, readout, targets=targets, usable=usable, online=online)
+        self._rehearse(train, driver, inputs)
+        features, driver = driver.train(inputs, self._device(), usable.any(axis=1))
+        self.readout_ = train(features)
+        self._output_shape = targets.shape[1:]
+        self._adopt(replace(driver, columns=columns), washouts)
+
+    def _extend(self, X: Any, y: Any) -> Self:
+        driver, inputs = self._driver, self._inputs(X)
+        if driver.scaling is not None:
+            driver.scaling.require_constants(as_sequences(X, self.n_features_in_, "X").values)
+        targets = check_outputs(as_targets(y, inputs), self._output_shape)
+        resume = self.start == "continue" and driver.can_follow(inputs)
+        series = inputs.split(inputs.values)
+        washouts = [0] if resume else choose_washouts(self.washout, driver.reservoir, series)
+        usable = ~np.isnan(np.c_[targets]) & past_washouts(inputs, washouts)[:, None]
+        train = partial(update_readout, self.readout_, targets=targets, usable=usable)
+        self._rehearse(train, driver, inputs)
+        features, driver = driver.extend(inputs, self._device(), usable.any(axis=1), resume=resume)
+        self.readout_ = train(features)
+        self._driver, self._opening = driver, None
+        self.washout_ = max(self.washout_, *washouts)
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "readout_")

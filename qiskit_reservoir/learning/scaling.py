@@ -39,6 +39,15 @@ class InputScaling:
         varies = radius > _ROUND_OFF * np.abs(centre)
         return cls(centre, np.where(varies, radius, np.inf), input_range)
 
+    def require_constants(self, values: np.ndarray) -> None:
+        """Refuse more training values in which a channel that the map ignores has changed."""
+        changed = np.isinf(self.radius) & ~np.isclose(values, self.centre, 1e-6, 0).all(axis=0)
+        if changed.any():
+            raise ValueError(
+                f"Channel {changed.argmax()} of X was constant when the scaling was fixed, so the "
+                "model ignores it, but now it changes. Fit again on rows in which it varies."
+            )
+
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """Return values of shape ``(rows, channels)`` in the reservoir's units."""
         with np.errstate(over="ignore"):

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 
 import numpy as np
 
+from qiskit_reservoir.circuits.inputs import Sequences
 from qiskit_reservoir.reservoir import Reservoir
 from qiskit_reservoir.simulation import Stream
 
@@ -29,17 +30,33 @@ def choose_washouts(
     if isinstance(washout, str) and washout == "auto":
         longest = max(sequences, key=len)
         steps = forgetting_steps(reservoir, longest[: len(longest) // 4])
-        return [min(steps, len(sequence) // 4) for sequence in sequences]
+        return apply_washout(steps, True, map(len, sequences))
+    return apply_washout(checked_washout(washout), False, map(len, sequences))
+
+
+def checked_washout(washout: object) -> int:
+    """Return a ``washout`` other than ``"auto"`` as a number of steps."""
     if isinstance(washout, bool) or not isinstance(washout, Integral) or int(washout) < 0:
         raise ValueError(f"washout must be 'auto' or an integer from 0 up, got {washout!r}.")
-    steps = int(washout)
-    for index, sequence in enumerate(sequences):
-        if len(sequence) <= steps:
+    return int(washout)
+
+
+def apply_washout(steps: int, capped: bool, lengths: Iterable[int]) -> list[int]:
+    """Return ``steps`` for each series; if ``capped``, at most a quarter of its length."""
+    washouts = []
+    for index, length in enumerate(lengths):
+        if not capped and length <= steps:
             raise ValueError(
-                f"washout={steps} leaves nothing of series {index} of X, which has "
-                f"{len(sequence)} rows."
+                f"washout={steps} leaves nothing of series {index} of X, which has {length} rows."
             )
-    return [steps] * len(sequences)
+        washouts.append(min(steps, int(length) // 4) if capped else steps)
+    return washouts
+
+
+def past_washouts(inputs: Sequences, washouts: Sequence[int]) -> np.ndarray:
+    """Mark the rows of ``inputs`` that come after their series' washout."""
+    firsts = np.repeat(inputs.bounds[:-1] + washouts, np.diff(inputs.bounds))
+    return np.asarray(np.arange(len(inputs.values)) >= firsts)
 
 
 def forgetting_steps(reservoir: Reservoir, inputs: np.ndarray) -> int:

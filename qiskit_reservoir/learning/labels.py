@@ -1,0 +1,75 @@
+"""Sequences and their labels, as a classifier's users hold them."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d
+
+from qiskit_reservoir.circuits.inputs import as_real_array
+from qiskit_reservoir.learning.data import check_table
+
+
+def as_sequence_list(X: Any) -> Any:
+    """Return ``X`` as a batch ``(n, T, channels)`` or a list, so that each item is a sequence."""
+    if getattr(X, "ndim", None) == 1 and X.dtype == object:
+        X = list(X)
+    if isinstance(X, list | tuple):
+        items = [
+            item if hasattr(item, "columns") else as_real_array(item, f"X[{k}]")
+            for k, item in enumerate(X)
+        ]
+        for k, item in enumerate(items):
+            if item.ndim not in (1, 2) or 0 in item.shape:
+                raise ValueError(
+                    f"X[{k}] must be a sequence of shape (T,) or (T, channels) with at least one "
+                    f"row, but it has shape {item.shape}."
+                )
+        # Columns, so that sequences of one step are not taken for the rows of one series.
+        return [item[:, None] if item.ndim == 1 else item for item in items]
+    check_table(X)
+    array = as_real_array(X, "X")
+    if array.ndim not in (2, 3) or 0 in array.shape[1:]:
+        raise ValueError(
+            f"X must be (sequences, T), (sequences, T, channels) or a list of sequences, but it "
+            f"has shape {array.shape}. Reshape your data: even one sequence goes in a list."
+        )
+    return array[:, :, None] if array.ndim == 2 else array
+
+
+def as_labels(y: Any, count: int) -> np.ndarray:
+    """Return ``count`` labels of shape ``(count,)``, none of them missing."""
+    import pandas as pd
+
+    if y is None:
+        raise ValueError("The model requires y to be passed, but the target y is None.")
+    labels = np.asarray(y)
+    if labels.dtype.kind == "U" and isinstance(y, list | tuple):
+        given = np.array(y, dtype=object)  # NumPy turns every item of a mixed list into text
+        labels = labels if all(isinstance(label, str) for label in given.flat) else given
+    if labels.shape not in ((count,), (count, 1)):
+        raise ValueError(
+            f"X holds {count} sequences, so y must hold {count} labels, but it has shape "
+            f"{labels.shape}."
+        )
+    labels = column_or_1d(labels, warn=True)
+    if (missing := np.flatnonzero(pd.isna(labels))).size:
+        raise ValueError(f"y[{missing[0]}] is missing (NaN or None); every sequence needs a label.")
+    if labels.dtype.kind == "f":
+        if np.isinf(labels).any():
+            raise ValueError("y must hold labels, but it holds infinity.")
+        check_classification_targets(labels)
+    return labels
+
+
+def encode(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the classes, sorted if they can be, and each label's index among them."""
+    import pandas as pd
+
+    try:
+        classes, codes = np.unique(labels, return_inverse=True)
+    except TypeError:
+        codes, classes = pd.factorize(labels)
+    if len(classes) < 2:
+        raise ValueError(f"y has {len(classes)} class, but a classifier needs at least two.")
+    return classes, codes

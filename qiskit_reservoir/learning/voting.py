@@ -1,0 +1,60 @@
+"""Readouts that score the classes at some rows of a sequence, and average those scores."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.model_selection import StratifiedKFold
+
+from qiskit_reservoir.learning.readout import PerOutputReadout, fit_readout
+
+_FOLDS = 5
+
+
+def fit_votes(
+    readout: BaseEstimator, tables: Sequence[np.ndarray], codes: np.ndarray
+) -> BaseEstimator | PerOutputReadout:
+    """Fit a copy of ``readout`` to give each row of ``tables[k]`` the class ``codes[k]``.
+
+    A regressor learns one output for each class, which is 1 for the right class and 0 otherwise.
+    """
+    features, classes = np.concatenate(tables), np.repeat(codes, [len(t) for t in tables])
+    if is_classifier(readout):
+        return clone(readout).fit(features, classes)
+    targets = (classes[:, None] == np.arange(codes.max() + 1)).astype(float)
+    return fit_readout(readout, features, targets, np.ones(targets.shape, bool))
+
+
+def mean_votes(
+    readout: BaseEstimator | PerOutputReadout, tables: Sequence[np.ndarray]
+) -> np.ndarray:
+    """Return each table's mean score for each class, with shape ``(tables, classes)``."""
+    lengths = np.array([len(table) for table in tables])
+    scores = _scores(readout, np.concatenate(tables))
+    return np.asarray(np.add.reduceat(scores, lengths.cumsum() - lengths) / lengths[:, None])
+
+
+def held_out_accuracy(
+    readout: BaseEstimator, tables: Sequence[np.ndarray], codes: np.ndarray
+) -> float:
+    """Return the accuracy over stratified folds of whole tables; each class needs two tables."""
+    folds = StratifiedKFold(min(_FOLDS, np.bincount(codes).min()))
+    right = 0
+    for train, test in folds.split(codes, codes):
+        fitted = fit_votes(readout, [tables[k] for k in train], codes[train])
+        right += np.sum(mean_votes(fitted, [tables[k] for k in test]).argmax(axis=1) == codes[test])
+    return float(right / len(codes))
+
+
+def _scores(readout: BaseEstimator, features: np.ndarray) -> np.ndarray:
+    if isinstance(readout, PerOutputReadout) or not is_classifier(readout):
+        return np.asarray(readout.predict(features))
+    if hasattr(readout, "predict_proba"):
+        return np.asarray(readout.predict_proba(features))
+    pairwise = "ovo" in map(str, readout.get_params().values())  # a column for each pair of classes
+    if hasattr(readout, "decision_function") and not pairwise:
+        scores = readout.decision_function(features)
+        return np.c_[-scores, scores] / 2 if scores.ndim == 1 else np.asarray(scores)
+    return np.asarray(readout.predict(features)[:, None] == readout.classes_, dtype=float)
