@@ -1,29 +1,62 @@
 """The default reservoir: short chains that pass the input along by partial swaps."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit import ParameterExpression
+from qiskit.circuit import Parameter, ParameterExpression
 
 from qiskit_reservoir.library.encoding import input_channels
 from qiskit_reservoir.reservoir import Reservoir
 from qiskit_reservoir.scalars import as_count
 
 _CHAIN_LENGTH = 3
-_DEFAULT_SEED = 52  # the best of the first 64 on the same validation data as the ranges
 
-# Ranges in radians, chosen on validation data of the NARMA and Santa Fe laser tasks. No hop is near
-# 0, so every chain forgets. The tilts break the hops' conservation of Z, so that Z strings also
-# read the coherences, which hold the longer memory.
-_RANGES = {
-    "gain": (0.4, 0.9),
-    "offset": (1.0, 1.8),
-    "head_hop": (1.0, 1.6),
-    "tail_hop": (0.7, 1.1),
-    "head_tilt": (0.3, 1.2),
-    "neck_tilt": (0.35, 0.65),
-    "tail_tilt": (-0.4, 0.4),
-    "neck_phase": (-1.75, -0.65),
+# Each angle's range for tuning, in radians. No hop is near 0 or π, so every chain forgets. The
+# tilts break the hops' conservation of Z, so that Z strings also read the coherences, which hold
+# the longer memory.
+_BOUNDS = {
+    "gain": (0.1, 3.1),
+    "offset": (-0.5, 3.5),
+    "head_hop": (0.4, 2.7),
+    "tail_hop": (0.3, 2.8),
+    "head_tilt": (-1.6, 2.4),
+    "neck_tilt": (-1.6, 2.0),
+    "tail_tilt": (-1.6, 1.6),
+    "neck_phase": (-3.1, 1.0),
 }
+# Four chains that complement each other, with the angles in the order above. docs/tuning.rst says
+# how they were chosen.
+_DESIGNS = np.array(
+    [
+        [0.63, 0.97, 0.99, 0.94, 1.79, 0.55, -0.05, -0.94],
+        [0.59, 1.51, 1.46, 0.8, -0.24, 0.87, 0.06, -1.34],
+        [0.77, 1.38, 1.02, 0.74, 0.25, 0.01, -0.05, -0.03],
+        [1.17, 0.48, 1.39, 1.71, -0.1, -0.67, -0.09, 0.27],
+    ]
+)
+# With several channels a chain is alone in reading its mixture, so it cannot be a specialist.
+_GENERALIST = np.array([[0.65, 1.4, 1.3, 0.9, 0.75, 0.5, 0.0, -1.2]])
+# How far a seed moves each angle. A design that is used again moves further, so as not to repeat.
+_SPREAD, _LATER_SPREAD = 0.06, 0.25
+
+
+@dataclass(frozen=True)
+class ChainTemplate:
+    """The default reservoir with its angles left free.
+
+    Attributes:
+        reservoir: Its parameters are the input channels and, for each chain ``k``, ``gain_k``,
+            ``offset_k``, ``head_hop_k``, ``tail_hop_k``, ``head_tilt_k``, ``neck_tilt_k``,
+            ``tail_tilt_k`` and ``neck_phase_k``. A chain of two has no tail.
+        start: The angles, by name, that make it :func:`chain_reservoir`.
+        bounds: A ``(low, high)`` range for each angle.
+    """
+
+    reservoir: Reservoir
+    start: dict[str, float]
+    bounds: dict[str, tuple[float, float]]
 
 
 def chain_reservoir(
@@ -44,25 +77,58 @@ def chain_reservoir(
         num_qubits: The number of qubits, at least 2.
         channels: The number of input channels. Each is meant to lie in [-1, 1], but may be any
             real number.
-        seed: Draws the angles. Without one, every call returns the same reservoir.
+        seed: Shuffles the chains and varies their angles. Without one, every call returns the
+            same reservoir.
 
     Returns:
         A reservoir that reads every Z string within each chain, all in one measurement basis: 7
         features for each chain of three, so 28 by default.
     """
+    return _build(num_qubits, channels, seed, lambda _name, _chain, angle: angle)
+
+
+def chain_template(
+    num_qubits: int = 12, *, channels: int = 1, seed: int | np.random.Generator | None = None
+) -> ChainTemplate:
+    """Return :func:`chain_reservoir`, for the same arguments, with its angles as parameters.
+
+    Place its reservoir on a backend once; ``assign_parameters`` then keeps the placement.
+    """
+    start, bounds = {}, {}
+
+    def free(name: str, chain: int, angle: float) -> Parameter:
+        key = f"{name}_{chain}"
+        start[key], bounds[key] = angle, _BOUNDS[name]
+        return Parameter(key)
+
+    return ChainTemplate(_build(num_qubits, channels, seed, free), start, bounds)
+
+
+def _build(
+    num_qubits: int,
+    channels: int,
+    seed: int | np.random.Generator | None,
+    stand_in: Callable[[str, int, float], float | Parameter],
+) -> Reservoir:
+    """``stand_in`` turns an angle's name, chain and value into what the circuit holds."""
     num_qubits = as_count(num_qubits, "num_qubits", minimum=2)
     channels = as_count(channels, "channels")
-    rng = np.random.default_rng(_DEFAULT_SEED if seed is None else seed)
+    rng = np.random.default_rng(0 if seed is None else seed)
     chains = _chains(num_qubits)
-    angles = _spread_angles(rng, len(chains))
+    angles = _draw_angles(rng, len(chains), channels, vary=seed is not None)
     # Heads come first, so the other qubits are driven only when the channels outnumber the chains.
     by_depth = [chain[depth] for depth in range(4) for chain in chains if depth < len(chain)]
     driven = by_depth[: max(len(chains), channels)]
     drives = dict(zip(driven, _mixtures(rng, len(driven), channels), strict=True))
 
     step = QuantumCircuit(num_qubits)
-    for chain, chain_angles in zip(chains, angles, strict=True):
-        _append_chain(step, chain, drives, chain_angles)
+    for index, (chain, row) in enumerate(zip(chains, angles.tolist(), strict=True)):
+        named = {
+            name: stand_in(name, index, angle)
+            for name, angle in zip(_BOUNDS, row, strict=True)
+            if len(chain) > 2 or not name.startswith("tail")
+        }
+        _append_chain(step, chain, drives, named)
     labels = [label for chain in chains for label in _z_strings(chain, num_qubits)]
     return Reservoir(step, labels, channels=input_channels(channels))
 
@@ -72,13 +138,15 @@ def _chains(num_qubits: int) -> list[range]:
     return [range(*ends) for ends in zip(starts, [*starts[1:], num_qubits], strict=True)]
 
 
-def _spread_angles(rng: np.random.Generator, count: int) -> list[dict[str, float]]:
-    """Draw a Latin hypercube, so that no seed gives chains that are all alike."""
-    columns = {
-        name: low + (high - low) * (rng.permutation(count) + rng.random(count)) / count
-        for name, (low, high) in _RANGES.items()
-    }
-    return [{name: float(column[row]) for name, column in columns.items()} for row in range(count)]
+def _draw_angles(rng: np.random.Generator, count: int, channels: int, *, vary: bool) -> np.ndarray:
+    """Take the designs in turn, so that no seed gives chains that are all alike."""
+    designs = _DESIGNS if channels == 1 else _GENERALIST
+    if vary:
+        designs = rng.permutation(designs)
+    spread = np.where(np.arange(count) < len(designs), _SPREAD * vary, _LATER_SPREAD)
+    shifts = spread[:, None] * rng.uniform(-1, 1, (count, len(_BOUNDS)))
+    low, high = np.transpose(list(_BOUNDS.values()))
+    return np.asarray(np.clip(np.resize(designs, shifts.shape) + shifts, low, high))
 
 
 def _mixtures(rng: np.random.Generator, count: int, channels: int) -> list[ParameterExpression]:
@@ -96,7 +164,7 @@ def _append_chain(
     step: QuantumCircuit,
     chain: range,
     drives: dict[int, ParameterExpression],
-    angles: dict[str, float],
+    angles: dict[str, float | Parameter],
 ) -> None:
     head, neck, *tail = chain
     step.reset(head)

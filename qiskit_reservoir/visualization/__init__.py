@@ -3,6 +3,7 @@
 from .capacity import plot_capacity_against_shots, plot_capacity_by_degree, plot_memory_curve
 from .chip import plot_chip
 from .forgetting import plot_indicator
+from .search import plot_search
 from .transfer import plot_ptm, plot_spectrum
 
 __all__ = [
@@ -12,5 +13,6 @@ __all__ = [
     "plot_indicator",
     "plot_memory_curve",
     "plot_ptm",
+    "plot_search",
     "plot_spectrum",
 ]

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from qiskit_reservoir import simulate
-from qiskit_reservoir.library import chain_reservoir
+from qiskit_reservoir.library import chain_reservoir, chain_template
 from test.reference import reference_features
 
 
@@ -78,6 +78,21 @@ def test_channels_may_far_outnumber_qubits():
     reservoir = chain_reservoir(3, channels=200)
     features = simulate(reservoir, np.r_[np.zeros((1, 200)), np.eye(200)][:, None])
     assert (np.abs(features[1:] - features[0]).max(axis=(1, 2)) > 1e-4).all()
+
+
+@pytest.mark.parametrize("seed", [None, 3])
+@pytest.mark.parametrize(("num_qubits", "channels"), [(2, 1), (5, 4), (7, 2), (18, 1)])
+def test_the_template_at_its_start_is_the_reservoir(num_qubits, channels, seed):
+    template = chain_template(num_qubits, channels=channels, seed=seed)
+    free = {p.name for p in template.reservoir.step.parameters if not p.name.startswith("u")}
+    assert free == set(template.start) == set(template.bounds)
+    assert all(low <= template.start[name] <= high for name, (low, high) in template.bounds.items())
+    inputs = np.random.default_rng(0).uniform(-1, 1, (8, channels))
+    assert_allclose(
+        simulate(template.reservoir.assign_parameters(template.start), inputs),
+        simulate(chain_reservoir(num_qubits, channels=channels, seed=seed), inputs),
+        atol=1e-12,
+    )
 
 
 @pytest.mark.parametrize(
