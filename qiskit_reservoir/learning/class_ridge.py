@@ -25,23 +25,24 @@ class ClassRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     Args:
         gaussian: Whether to use a Gaussian kernel; otherwise the model is linear.
-        random_state: Picks the 512 rows that stand in for the kernel of a larger training set.
+        weights: The columns form this many equal blocks, each scaled by its weight.
     """
 
-    def __init__(self, *, gaussian: bool = False, random_state: int | None = None) -> None:
+    def __init__(self, *, gaussian: bool = False, weights: tuple[float, ...] = (1.0,)) -> None:
         self.gaussian = gaussian
-        self.random_state = random_state
+        self.weights = weights
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         """Fit features ``(rows, features)`` to targets ``(rows, outputs)``."""
         X, y = validate_data(self, X, y, dtype=float, multi_output=True, ensure_min_samples=2)
         self.mean_ = X.mean(axis=0)
         gain = standardising_gain(self.mean_, X.std(axis=0))
-        self.gain_ = gain / np.sqrt(max(np.count_nonzero(gain), 1))
+        weights = np.repeat(self.weights, len(gain) // len(self.weights)) * (gain > 0)
+        self.gain_ = gain * weights / (np.linalg.norm(weights) or 1)
         table = (X - self.mean_) * self.gain_
         if self.gaussian:
             count = min(len(X), _LANDMARKS)
-            kernel = Nystroem(gamma=_GAMMA, n_components=count, random_state=self.random_state)
+            kernel = Nystroem(gamma=_GAMMA, n_components=count, random_state=0)
             table = kernel.fit_transform(table)
             self.landmarks_ = kernel.components_
         ridge = RidgeCV(_ALPHAS).fit(table, y)

@@ -15,7 +15,7 @@ from qiskit_reservoir.learning.base import BaseReservoirModel
 from qiskit_reservoir.learning.class_ridge import ClassRidge
 from qiskit_reservoir.learning.data import check_width, column_names
 from qiskit_reservoir.learning.labels import as_labels, as_sequence_list, encode
-from qiskit_reservoir.learning.pooling import pooled
+from qiskit_reservoir.learning.pooling import pooled, pooled_readout
 from qiskit_reservoir.learning.readout import new_readout
 from qiskit_reservoir.learning.voting import fit_votes, held_out_accuracy, mean_votes
 from qiskit_reservoir.learning.washout import apply_washout, choose_washouts, past_washouts
@@ -177,7 +177,7 @@ class ReservoirClassifier(ClassifierMixin, BaseReservoirModel):
 
     def _new_readout(self, strategy: str, rng: np.random.Generator) -> BaseEstimator:
         if self.readout is None:
-            return ClassRidge(gaussian=strategy == "pooled", random_state=0)
+            return pooled_readout() if strategy == "pooled" else ClassRidge()
         return new_readout(self.readout, rng)
 
     def __sklearn_tags__(self) -> Tags:

@@ -4,9 +4,18 @@ from itertools import pairwise
 
 import numpy as np
 
+from qiskit_reservoir.learning.class_ridge import ClassRidge
+
 # The whole sequence, then its halves, quarters and eighths; chosen by cross-validation on the
 # training sets of test/benchmarks/classification.py.
 _PARTS = (1, 2, 4, 8)
+_DEVIATION_WEIGHT = 0.5
+
+
+def pooled_readout() -> ClassRidge:
+    """Return the default readout for :func:`pooled` rows, in which each level counts equally."""
+    weights = [weight / parts**0.5 for parts in _PARTS for weight in (1, _DEVIATION_WEIGHT) * parts]
+    return ClassRidge(gaussian=True, weights=tuple(weights))
 
 
 def pooled(features: np.ndarray) -> np.ndarray:
