@@ -42,6 +42,8 @@ class Capacity(FrozenArrays):
         profile_errors: The standard errors of ``profiles``, or ``None`` for an exact result.
         degree_errors: The standard error of each degree's sum, or ``None`` for an exact result.
         total_error: The standard error of ``total``.
+        tails: Each degree's capacity at all delays after those in ``profiles``, for a memory too
+            long to list; otherwise ``None``. It is part of ``total`` and ``by_degree``.
     """
 
     profiles: tuple[np.ndarray, ...]
@@ -51,6 +53,7 @@ class Capacity(FrozenArrays):
     profile_errors: tuple[np.ndarray, ...] | None = None
     degree_errors: tuple[float, ...] | None = None
     total_error: float = 0.0
+    tails: tuple[float, ...] | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "profiles", _read_only(self.profiles))
@@ -61,6 +64,8 @@ class Capacity(FrozenArrays):
             object.__setattr__(self, "profile_errors", _read_only(self.profile_errors))
         if self.degree_errors is not None:
             object.__setattr__(self, "degree_errors", tuple(map(float, self.degree_errors)))
+        if self.tails is not None:
+            object.__setattr__(self, "tails", tuple(map(float, self.tails)))
 
     @property
     def total(self) -> float:
@@ -70,7 +75,8 @@ class Capacity(FrozenArrays):
     @property
     def by_degree(self) -> dict[int, float]:
         """The capacity of each degree. That of degree 1 is the memory capacity."""
-        return {degree: float(row.sum()) for degree, row in enumerate(self.profiles, 1)}
+        pairs = zip(self.profiles, self._tails(), strict=True)
+        return {degree: float(row.sum()) + tail for degree, (row, tail) in enumerate(pairs, 1)}
 
     @property
     def by_degree_error(self) -> dict[int, float]:
@@ -89,7 +95,7 @@ class Capacity(FrozenArrays):
 
     @property
     def max_delay(self) -> tuple[int, ...]:
-        """The longest delay that was counted, for each degree."""
+        """The longest delay that is listed, for each degree."""
         return tuple(len(profile) - 1 for profile in self.profiles)
 
     def to_dataframe(self) -> DataFrame:
@@ -125,10 +131,15 @@ class Capacity(FrozenArrays):
         errors = self.by_degree_error
         for (degree, value), delay in zip(self.by_degree.items(), self.max_delay, strict=True):
             span = f"delays 0-{delay}" if delay >= 0 else "no targets"
+            if (tail := self._tails()[degree - 1]) >= 5e-7:
+                span += f", and {tail:.6f} from later ones"
             lines.append(f"  degree {degree}: {self._figure(value, errors[degree])} ({span})")
         curve = ", ".join(f"{value:z.3f}" for value in self.by_delay[:_DELAYS_SHOWN])
         more = ", ..." if len(self.by_delay) > _DELAYS_SHOWN else ""
         return "\n".join([*lines, f"  memory curve: {curve}{more}"])
+
+    def _tails(self) -> tuple[float, ...]:
+        return self.tails or (0.0,) * len(self.profiles)
 
     def _errors(self) -> tuple[np.ndarray, ...]:
         return self.profile_errors or _read_only(map(np.zeros_like, self.profiles))

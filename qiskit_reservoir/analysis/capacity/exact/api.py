@@ -30,8 +30,8 @@ def exact_capacity(
         reservoir: Qubits that interact may carry at most 4096 numbers from step to step: six
             qubits, not counting those that each step resets.
         max_degree: The highest degree of the targets. Degree 1 gives the memory capacity.
-        max_delay: The longest delay, inclusive: one number, one per degree, or ``None`` to go on
-            until the rest is negligible.
+        max_delay: The longest delay, inclusive: one number, one per degree, or ``None`` for all.
+            Those beyond 16,384 may then be summed in the result's ``tails``, and not listed.
         shots: The shots per row, probe and basis, as for `simulate`. ``None`` gives the limit of
             many.
         distribution: A frozen SciPy distribution, continuous or discrete, or one per channel.
@@ -71,4 +71,5 @@ def capacity_from(
     rank = len(whitener)
     if shots is not None and rank:
         whitener = moments.whitener(shots)
-    return Capacity(capacity_profiles(moments.parts, whitener, delays), rank, shots=shots)
+    profiles, tails = zip(*capacity_profiles(moments.parts, whitener, delays), strict=True)
+    return Capacity(profiles, rank, shots=shots, tails=tails if any(tails) else None)

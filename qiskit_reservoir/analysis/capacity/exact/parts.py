@@ -68,7 +68,8 @@ def centre(
             steps, influx, readers = seen @ steps @ seen.T, influx @ seen.T, readers @ seen.T
             if not _contracts(steps):
                 cause = (
-                    f"features on qubits {list(part.qubits)} do not forget the initial state"
+                    f"features on qubits {list(part.qubits)} do not forget the initial state, "
+                    f"or take over {_LONGEST_MEMORY:.0e} steps, which round-off hides"
                     if part.qubits
                     else "the variance of its state grows without end"
                 )
