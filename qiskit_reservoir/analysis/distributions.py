@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..simulation.linear import AnyReservoir, parse_inputs
+from .frozen import read_only
 
 _PANEL = np.polynomial.legendre.leggauss(32)
 _MAX_SUPPORT = 4096
@@ -45,6 +46,15 @@ def _panels(level: int) -> Rule:
     return Rule(nodes.ravel(), np.tile(_PANEL[1], count) / (2 * count))
 
 
+@lru_cache
+def _uniform_rule(low: float, high: float, level: int) -> Rule:
+    fractions, weights = _panels(level)
+    # In the angle arccos(u), sqrt(1 - u**2) is smooth.
+    angles = np.pi * fractions
+    nodes, weights = low + (high - low) * np.sin(angles / 2) ** 2, weights * np.sin(angles)
+    return Rule(read_only(nodes), read_only(weights / weights.sum()))
+
+
 @dataclass(frozen=True)
 class Marginal:
     """One channel's distribution: a SciPy ``law``, or else uniform from ``low`` to ``high``."""
@@ -72,19 +82,15 @@ class Marginal:
         """A quadrature with ``32 * 2**level`` nodes, or a discrete input's values."""
         if self.is_discrete:
             return self._values()
-        fractions, weights = _panels(level)
         if self.law is None:
-            # In the angle arccos(u), sqrt(1 - u**2) is smooth.
-            angles = np.pi * fractions
-            nodes = self.low + (self.high - self.low) * np.sin(angles / 2) ** 2
-            weights = weights * np.sin(angles)
-        else:
-            # Quantiles on a tanh-sinh scale cope with tails and with densities that diverge.
-            t = 9 * fractions - 4.5
-            tails = 1 / (1 + np.exp(np.pi * np.sinh(np.abs(t))))
-            nodes = np.concatenate([self.law.ppf(tails[t < 0]), self.law.isf(tails[t >= 0])])
-            weights = weights * np.cosh(t) * tails * (1 - tails)
-            nodes, weights = nodes[np.isfinite(nodes)], weights[np.isfinite(nodes)]
+            return _uniform_rule(self.low, self.high, level)
+        fractions, weights = _panels(level)
+        # Quantiles on a tanh-sinh scale cope with tails and with densities that diverge.
+        t = 9 * fractions - 4.5
+        tails = 1 / (1 + np.exp(np.pi * np.sinh(np.abs(t))))
+        nodes = np.concatenate([self.law.ppf(tails[t < 0]), self.law.isf(tails[t >= 0])])
+        weights = weights * np.cosh(t) * tails * (1 - tails)
+        nodes, weights = nodes[np.isfinite(nodes)], weights[np.isfinite(nodes)]
         return Rule(nodes, weights / weights.sum())
 
     def check_tails(self, polynomials: np.ndarray) -> None:

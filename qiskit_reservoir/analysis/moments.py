@@ -6,20 +6,24 @@ With ``A(u) = sum(phi[k](u) * A[k])``, ``phi[0] = 1`` and ``E[phi[k] * phi[l]]``
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 from math import prod
 
 import numpy as np
 from scipy.linalg.lapack import dgeqp3
 
 from ..engine.memory import require_memory
+from ..engine.polynomial import Expression
 from ..reservoir import Reservoir, specification_of
 from ..simulation.classical import MultiplicativeReservoir
 from ..simulation.linear import AnyReservoir, LinearPart
 from .distributions import InputDistribution, Marginal, Rule, checked_draws
+from .frozen import FrozenArrays
 
 MAX_TERMS = 20_000
 _MAX_LEVEL = 7
+# Many waves are mostly redundant, and a sketch finds the few combinations that the step uses.
+_MAX_WAVES = 9
 _SKETCH_DOUBLES = 2**22
 
 
@@ -32,7 +36,7 @@ class TooSharpError(ValueError):
 
 
 @dataclass(frozen=True)
-class ChannelBasis:
+class ChannelBasis(FrozenArrays):
     """The orthonormal functions of one channel that a step is made of.
 
     Attributes:
@@ -116,12 +120,17 @@ def _expand(
     degree: int,
     max_doubles: int,
 ) -> list[Expansion]:
-    rng = np.random.default_rng(0)
+    rng = None
     typical = [marginal.rule(0).nodes for marginal in distribution.marginals]
+    rest = np.array([nodes[len(nodes) // 2] for nodes in typical])
     bases: dict[int, ChannelBasis] = {}
     for channel, marginal in enumerate(distribution.marginals):
         users = [part for part in parts if channel in part.channels]
-        if users:
+        if users and marginal.law is None and (waves := _few_waves(users)):
+            checked_draws(reservoir, _along(channel, marginal.rule(1).nodes, rest))
+            bases[channel] = _basis_of_waves(_Waves(waves, channel), marginal, degree)
+        elif users:
+            rng = rng or np.random.default_rng(0)
             sketch = _Sketch(reservoir, users, channel, typical, rng)
             bases[channel] = _channel_basis(sketch, marginal, degree)
         for part in users:
@@ -131,7 +140,6 @@ def _expand(
                     f"The step of qubits {list(part.qubits)} combines more than {limit} "
                     f"independent functions of its {len(part.channels)} input channel(s)."
                 )
-    rest = np.array([nodes[len(nodes) // 2] for nodes in typical])
     return [_expansion(part, {c: bases[c] for c in part.channels}, rest) for part in parts]
 
 
@@ -152,7 +160,7 @@ def _expansion(part: LinearPart, bases: dict[int, ChannelBasis], rest: np.ndarra
     require_memory(16 * count * part.size**2, f"The step matrix of {len(part.qubits)} qubits")
     terms = []
     for values in part.matrices(inputs):
-        # The transposes are contiguous.
+        # For a large part, the transposes are contiguous.
         flat = values.swapaxes(1, 2)
         for axis, basis in enumerate(bases.values()):
             flat = basis.from_nodes @ flat.reshape(
@@ -160,6 +168,36 @@ def _expansion(part: LinearPart, bases: dict[int, ChannelBasis], rest: np.ndarra
             )
         terms.append(flat.reshape(count, part.size, values.shape[1]).swapaxes(1, 2))
     return Expansion(part, bases, inputs, *terms)
+
+
+def _along(channel: int, nodes: np.ndarray, rest: np.ndarray) -> np.ndarray:
+    """Rows with ``nodes`` on one channel and ``rest`` on the others."""
+    rows = rest[None].repeat(len(nodes), axis=0)
+    rows[:, channel] = nodes
+    return rows
+
+
+def _few_waves(parts: Sequence[LinearPart]) -> tuple[Expression, ...]:
+    """The functions that parts with one channel are made of; none unless known and few."""
+    waves: dict[Expression, None] = {}
+    for part in parts:
+        if len(part.channels) > 1 or (own := part.waves) is None:
+            return ()
+        waves.update(dict.fromkeys(own))
+    return tuple(waves) if len(waves) <= _MAX_WAVES else ()
+
+
+@dataclass(frozen=True)
+class _Waves:
+    """In place of a `_Sketch`, functions of one channel that span all the matrix entries."""
+
+    waves: tuple[Expression, ...]
+    channel: int
+
+    def __call__(self, nodes: np.ndarray, _probes: int) -> np.ndarray:
+        from ..engine.kernels.formulas import shared_formulas
+
+        return shared_formulas(self.waves)(_along(self.channel, nodes, np.zeros(self.channel + 1)))
 
 
 @dataclass
@@ -198,7 +236,7 @@ class _Sketch:
         return sketch.reshape(len(nodes), -1)
 
 
-def _channel_basis(sketch: _Sketch, marginal: Marginal, degree: int) -> ChannelBasis:
+def _channel_basis(sketch: _Sketch | _Waves, marginal: Marginal, degree: int) -> ChannelBasis:
     level, probes = 1, 4
     while True:
         rules = marginal.rule(level - 1), marginal.rule(level)
@@ -229,6 +267,10 @@ def _channel_basis(sketch: _Sketch, marginal: Marginal, degree: int) -> ChannelB
     chosen = dgeqp3(functions.T)[1][: rank + 1] - 1
     from_nodes = np.linalg.inv(functions[chosen] / roots[chosen])
     return ChannelBasis(rules[1].nodes[chosen], from_nodes, polynomials.T @ functions)
+
+
+# Reservoirs that differ only in their matrices share a basis.
+_basis_of_waves = lru_cache(maxsize=64)(_channel_basis)
 
 
 def _averages(rule: Rule, values: np.ndarray, degree: int) -> tuple[np.ndarray, ...]:

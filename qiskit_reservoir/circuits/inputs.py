@@ -119,10 +119,10 @@ class Domain:
     """
 
     def __init__(self, angles: Mapping[Expression, object]) -> None:
-        from ..engine.kernels.formulas import Formulas
+        from ..engine.kernels.formulas import shared_formulas
 
         self._angles = [(angle, source) for angle, source in angles.items() if angle[0] != "input"]
-        self._formulas = Formulas([angle for angle, _ in self._angles])
+        self._formulas = shared_formulas(tuple(angle for angle, _ in self._angles))
 
     def check(self, sequences: Sequences, argument: str = "inputs") -> None:
         """Raise ``ValueError``, naming the row and channel, for an input outside the domain."""

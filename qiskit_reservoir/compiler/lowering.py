@@ -1,6 +1,7 @@
 """Lower actions and their noise to the engine's channels, one component at a time."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -113,14 +114,14 @@ class Evolver:
     """Exact evolution for constant times; each Hamiltonian is diagonalised once."""
 
     def __init__(self) -> None:
-        self._spectra: dict[bytes, tuple[np.ndarray, np.ndarray]] = {}
-        self._unitaries: dict[tuple[bytes, float], np.ndarray] = {}
+        self._spectra: dict[tuple, tuple[np.ndarray, np.ndarray]] = {}
+        self._unitaries: dict[tuple[tuple, float], np.ndarray] = {}
 
     def __call__(self, evolution: Evolution) -> np.ndarray:
         """``exp(-1j * time * hamiltonian)``."""
         h = evolution.hamiltonian
         arrays = (h.paulis.x, h.paulis.z, h.coeffs) if isinstance(h, SparsePauliOp) else (h,)
-        key = b"".join(repr((a.shape, a.dtype.char)).encode() + a.tobytes() for a in arrays)
+        key = tuple((a.shape, a.dtype.char, a.tobytes()) for a in arrays)
         if key not in self._spectra:
             self._spectra[key] = np.linalg.eigh(_hermitian_matrix(h))
         if (key, evolution.time) not in self._unitaries:
@@ -143,11 +144,16 @@ def transfer_block(wires: Sequence[int], ptm: np.ndarray) -> Block:
 
 def _rotation(wires: tuple[int, ...], generator: np.ndarray, angle: Expression) -> Rotation:
     """A rotation whose levels span one unit, since the engine compares them on that scale."""
-    if len(wires) <= MAX_LOCAL_WIRES and (
-        spread := float(np.ptp(np.linalg.eigvalsh(generator)))
-    ) not in (0, 1):
-        return Rotation(wires, generator / spread, ("multiply", ("constant", spread), angle))
+    if len(wires) <= MAX_LOCAL_WIRES:
+        spread = _spread(generator.tobytes(), generator.dtype, len(generator))
+        if spread not in (0, 1):
+            return Rotation(wires, generator / spread, ("multiply", ("constant", spread), angle))
     return Rotation(wires, generator, angle)
+
+
+@lru_cache(maxsize=256)
+def _spread(data: bytes, dtype: np.dtype, dimension: int) -> float:
+    return float(np.ptp(np.linalg.eigvalsh(np.frombuffer(data, dtype).reshape(dimension, -1))))
 
 
 def gate_matrix(gate: Any) -> np.ndarray:

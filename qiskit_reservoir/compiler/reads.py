@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -52,7 +53,7 @@ def parity_factors(program: Program, clbits: Iterable[int]) -> dict[int, Product
 @dataclass(frozen=True)
 class _Function:
     column: int
-    terms: Sequence[tuple[float, Product]]
+    terms: tuple[tuple[float, Product], ...]
 
     @property
     def wires(self) -> set[int]:
@@ -70,7 +71,7 @@ class ReadList:
         self, component: int, probe: int | None, column: int, terms: Sequence[tuple[float, Product]]
     ) -> None:
         """Read a weighted sum of products at a probe, or at the step's end for ``None``."""
-        self._functions[component].setdefault(probe, []).append(_Function(column, terms))
+        self._functions[component].setdefault(probe, []).append(_Function(column, tuple(terms)))
 
     def operations(self) -> list[list[Operation]]:
         """Each component's step, with the reads in place."""
@@ -79,7 +80,9 @@ class ReadList:
             as_one = len(component.qubits) + len(component.clbit_wires) <= _MAX_WIRES_READ_AS_ONE
             as_one = as_one and not component.clbit_wires
             reads: Mapping[int | None, list[Read]] = {
-                probe: [_read(group) for group in ([functions] if as_one else _cluster(functions))]
+                probe: [_small_read(tuple(functions))]
+                if as_one
+                else [_read(group) for group in _cluster(functions)]
                 for probe, functions in by_probe.items()
             }
             result.append(component.observed(reads))
@@ -138,3 +141,7 @@ def _read(functions: Sequence[_Function]) -> Read:
     return Read(
         used, columns, np.array(rows, dtype=np.int64), index_array, np.array(weights, dtype=float)
     )
+
+
+# Reservoirs that differ only in their matrices share their reads.
+_small_read = lru_cache(maxsize=64)(_read)

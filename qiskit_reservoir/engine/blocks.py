@@ -52,7 +52,7 @@ def transfer_matrix(kraus: Polynomial) -> Polynomial:
     flat = kraus.terms.swapaxes(0, 1).reshape(count, -1)
     pairs = (flat.T @ flat.conj()).reshape((num_terms, rows, columns) * 2)
     images = Polynomial.product(kraus.monomials, kraus.monomials, pairs.transpose(0, 3, 5, 2, 1, 4))
-    terms = to_pauli(np.moveaxis(to_pauli(images.terms), -1, 1)).real / columns
+    terms = to_pauli(to_pauli(images.terms).transpose(0, 3, 1, 2)).real / columns
     return trace_preserving(images.with_terms(terms)).pruned()
 
 

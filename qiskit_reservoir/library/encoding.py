@@ -1,7 +1,7 @@
 """How the input enters a step."""
 
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal, get_args
 
 from qiskit import QuantumCircuit
@@ -35,9 +35,15 @@ def reset_encoding(num_qubits: int, targets: Iterable[int] = (0,)) -> QuantumCir
     Returns:
         A circuit with the one parameter ``u``, which takes values in [-1, 1].
     """
-    circuit = QuantumCircuit(as_count(num_qubits, "num_qubits"))
+    num_qubits = as_count(num_qubits, "num_qubits")
+    return _reset_encoding(num_qubits, tuple(as_targets(targets, num_qubits))).copy()
+
+
+@lru_cache(maxsize=16)
+def _reset_encoding(num_qubits: int, targets: tuple[int, ...]) -> QuantumCircuit:
+    circuit = QuantumCircuit(num_qubits)
     angle = input_channels(1)[0].arccos()
-    for qubit in as_targets(targets, circuit.num_qubits):
+    for qubit in targets:
         circuit.reset(qubit)
         circuit.ry(angle, qubit)
     return circuit

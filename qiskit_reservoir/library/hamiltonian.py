@@ -1,6 +1,7 @@
 """Spin Hamiltonians, and reservoirs that evolve under one."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -8,7 +9,7 @@ import scipy.sparse
 from numpy.typing import ArrayLike
 from qiskit.circuit import Gate
 from qiskit.circuit.library import HamiltonianGate, PauliEvolutionGate
-from qiskit.quantum_info import Operator, Pauli, SparseObservable, SparsePauliOp
+from qiskit.quantum_info import Operator, Pauli, PauliList, SparseObservable, SparsePauliOp
 
 from qiskit_reservoir.library.encoding import reset_encoding
 from qiskit_reservoir.reservoir import Reservoir
@@ -50,12 +51,17 @@ def sk_hamiltonian(
     coupling, field = as_real(coupling, "coupling"), as_real(field, "field")
     disorder = as_real(disorder, "disorder")
     rng = np.random.default_rng(seed)
-    pairs = [[i, j] for i in range(num_qubits) for j in range(i)]
-    couplings = coupling * rng.uniform(-0.5, 0.5, len(pairs))
+    couplings = coupling * rng.uniform(-0.5, 0.5, num_qubits * (num_qubits - 1) // 2)
     fields = field + disorder * coupling * rng.uniform(-0.5, 0.5, num_qubits)
-    terms = [("XX", pair, value) for pair, value in zip(pairs, couplings, strict=True)]
-    terms += [("Z", [qubit], value / 2) for qubit, value in enumerate(fields)]
-    return SparsePauliOp.from_sparse_list(terms, num_qubits, do_checks=False)
+    weights = np.concatenate([couplings, fields / 2])
+    return SparsePauliOp(_sk_strings(num_qubits), weights, ignore_pauli_phase=True, copy=True)
+
+
+@lru_cache(maxsize=8)
+def _sk_strings(num_qubits: int) -> PauliList:
+    terms = [("XX", [i, j], 1) for i in range(num_qubits) for j in range(i)]
+    terms += [("Z", [qubit], 1) for qubit in range(num_qubits)]
+    return SparsePauliOp.from_sparse_list(terms, num_qubits, do_checks=False).paulis
 
 
 def hamiltonian_reservoir(
@@ -93,11 +99,16 @@ def hamiltonian_reservoir(
 
 
 def evolution_gate(hamiltonian: Hamiltonian, time: float) -> Gate:
-    """Return the exact evolution under a Hamiltonian in any accepted form, after checking it."""
+    """Return the exact evolution under a Hamiltonian in any accepted form, after checking it.
+
+    The gate may share the caller's operator; a `Reservoir` takes its own copy.
+    """
     if isinstance(hamiltonian, SparseObservable):
         hamiltonian = SparsePauliOp.from_sparse_observable(hamiltonian)
-    if isinstance(hamiltonian, SparsePauliOp | Pauli):
-        return PauliEvolutionGate(_hermitian_sum(SparsePauliOp(hamiltonian)), time, "evolution")
+    if isinstance(hamiltonian, Pauli):
+        hamiltonian = SparsePauliOp(hamiltonian)
+    if isinstance(hamiltonian, SparsePauliOp):
+        return PauliEvolutionGate(_hermitian_sum(hamiltonian), time, "evolution")
     return HamiltonianGate(_hermitian_matrix(hamiltonian), time)
 
 

@@ -1,10 +1,11 @@
 """Check the constructor's arguments, and fill in their defaults."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from qiskit.circuit import Parameter, QuantumCircuit
+from qiskit.circuit import Parameter, QuantumCircuit, Qubit
 
 from ..circuits.actions import Action, Measurement, count_writes, expand, walk
 from ..circuits.copies import detached_copy, with_probes_exposed
@@ -28,7 +29,7 @@ def specify(
     parameters = _channels(channels, step)
     specification = Specification(
         step,
-        QuantumCircuit(step.qubits)
+        _no_preparation(tuple(step.qubits))
         if initial is None
         else checked_preparation(initial, step.num_qubits, "initial"),
         parameters,
@@ -39,6 +40,11 @@ def specify(
         raise ValueError("initial must not depend on an input channel.")
     vars(specification)["step_instructions"] = actions  # fills the cached property
     return specification
+
+
+@lru_cache(maxsize=16)
+def _no_preparation(qubits: tuple[Qubit, ...]) -> QuantumCircuit:
+    return QuantumCircuit(list(qubits))
 
 
 def checked_preparation(circuit: Any, num_qubits: int, argument: str) -> QuantumCircuit:

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,10 +14,14 @@ from ..compiler.program import compile_program
 from ..compiler.readouts import exact_readout
 from ..engine.memory import require_memory
 from ..engine.pauli import PauliState
+from ..engine.polynomial import Expression
 from ..engine.program import Operation, Program, Read
 from ..features import Feature, Parity
 from ..reservoir import Reservoir, Specification, specification_of
 from .classical import MultiplicativeReservoir, step_matrices, trajectory
+
+if TYPE_CHECKING:
+    from ..engine.kernels.compact import CompactKernel
 
 #: What analyses accept. Both have ``input_range``, ``num_channels`` and ``feature_names``.
 AnyReservoir = Reservoir | MultiplicativeReservoir
@@ -46,9 +51,9 @@ class LinearPart:
         self.columns = np.array(
             sorted(c for read in reads for c in read.columns.tolist()), dtype=int
         )
-        local: dict[Operation, Operation] = {
-            read: replace(read, columns=self.columns.searchsorted(read.columns)) for read in reads
-        }
+        local: dict[Operation, Operation] = {}
+        if reads and self.columns[-1] >= len(self.columns):
+            local = {r: replace(r, columns=self.columns.searchsorted(r.columns)) for r in reads}
         self.dynamics = Dynamics([local.get(op, op) for op in operations], len(qubits))
 
     @property
@@ -60,6 +65,18 @@ class LinearPart:
     def bits(self) -> tuple[int, ...]:
         """The address bits of ``x``, as `qiskit_reservoir.engine.pauli` defines them."""
         return self.dynamics.steady.final
+
+    @cached_property
+    def _compact(self) -> "CompactKernel | None":
+        from ..engine.kernels.compact import CompactKernel
+
+        kernel = self.dynamics.steady if self.qubits else None
+        return kernel if isinstance(kernel, CompactKernel) else None
+
+    @property
+    def waves(self) -> tuple[Expression, ...] | None:
+        """Functions of the input that span every entry of ``A(u)`` and ``R(u)``, if known."""
+        return tuple(self._compact.weights) if self._compact else None
 
     def run(self, vectors: np.ndarray, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Advance any real vectors, not only states, through checked inputs.
@@ -89,6 +106,9 @@ class LinearPart:
         purpose = f"The step matrix of {len(self.qubits)} qubits"
         require_memory(8 * count * size * (2 * size + self.dynamics.steady.size), purpose)
         rows = np.array(inputs, dtype=float, order="C")
+        if self._compact:
+            both = self._compact.matrices(rows)
+            return both[:, :size], both[:, size:]
         images, reads = self._run(
             np.tile(np.eye(size), (count, 1)), rows, np.repeat(np.arange(count), size), 1
         )
@@ -102,9 +122,8 @@ class LinearPart:
     ) -> tuple[np.ndarray, np.ndarray]:
         kernel = self.dynamics.steady
         states = kernel.load(PauliState(self.bits, vectors))
-        spans = np.stack(
-            [starts, np.full(len(starts), steps), np.arange(len(starts)) * steps], axis=1
-        )
+        spans = np.empty((len(starts), 3), dtype=np.int64)
+        spans[:, 0], spans[:, 1], spans[:, 2] = starts, steps, np.arange(len(starts)) * steps
         reads = np.empty((len(starts) * steps, len(self.columns)))
         kernel.run(states, rows, spans, reads)
         return kernel.unload(states).values, reads

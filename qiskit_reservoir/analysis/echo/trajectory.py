@@ -65,7 +65,7 @@ def _features(
 ) -> np.ndarray:
     """Up to their offsets, with shape ``(states, T, features)``; NaN once they overflow."""
     count = len(starts[0]) if starts else 2
-    features = np.zeros((count, len(inputs), len(source.reservoir.feature_names)))
+    features = np.zeros((count, len(inputs), source.reservoir.num_features))
     for component, states in zip(components, starts, strict=True):
         reads = component.part.run(states, inputs)[1]
         reads[np.isinf(reads)] = np.nan
@@ -81,7 +81,7 @@ def _responses(
 ) -> Scaled:
     """The features of traceless ``vectors``, on one scale; NaN where they are round-off."""
     pieces = [_response(c, v, inputs, source) for c, v in zip(components, vectors, strict=True)]
-    values = np.zeros((len(inputs), len(source.reservoir.feature_names)))
+    values = np.zeros((len(inputs), source.reservoir.num_features))
     logs = np.max([np.full(len(inputs), -np.inf), *(piece.logs for piece in pieces)], axis=0)
     finite = np.where(logs > -np.inf, logs, 0)
     for component, piece in zip(components, pieces, strict=True):

@@ -1,6 +1,7 @@
 """Few live qubits: the whole step is a sum of a few small real matrices."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -14,7 +15,7 @@ from ..planning.liveness import live_bits
 from ..polynomial import Monomial, Polynomial
 from ..program import Block, Read
 from .base import Kernel
-from .formulas import Formulas, monomial_expression
+from .formulas import monomial_expression, shared_formulas
 from .jit import kernel, load, pointer, store
 from .products import weighted_product
 
@@ -58,7 +59,7 @@ class CompactKernel(Kernel):
         self._sizes = size, final_size
         self._scratch_size = max(len(outputs), size)
         self.weights = [monomial_expression(m) for m in term_of]
-        self._formulas = Formulas(self.weights)
+        self._formulas = shared_formulas(tuple(self.weights))
         self.cost = compact_cost(size, len(kept), len(term_of)) + 200
         self.bytes_per_step = 8 * len(term_of)
 
@@ -73,6 +74,21 @@ class CompactKernel(Kernel):
         """See `Kernel.run`."""
         table, scratch = self._formulas(inputs), np.zeros((2, self._scratch_size))
         _run(self.panels, *self._sizes, self.reads, table, states, spans, out, stride, scratch)
+
+    def matrices(self, inputs: np.ndarray) -> np.ndarray:
+        """For each row of ``inputs``, the matrix from a state to the next and to the reads.
+
+        The shape is ``(rows, outputs, state)``; the reads come last, in the order of their columns.
+        """
+        terms = self._terms
+        flat = self._formulas(inputs) @ terms.reshape(len(terms), -1)
+        return np.asarray(flat.reshape(len(inputs), *terms.shape[1:]))
+
+    @cached_property
+    def _terms(self) -> np.ndarray:
+        (size, final_size), (columns, sources) = self._sizes, self.reads
+        outputs = self.panels.transpose(1, 0, 3, 2).reshape(len(self.weights), -1, max(size, 4))
+        return outputs[..., :size].take([*range(final_size), *sources[columns.argsort()]], axis=1)
 
 
 def _multiply_out(

@@ -1,7 +1,7 @@
 """Evaluate functions of the input on many rows at once."""
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 
 import numpy as np
 
@@ -18,6 +18,7 @@ _CODES = {name: code for code, name in enumerate(_NAMES.split())}
 _ROWS_AT_ONCE = 128
 
 
+@lru_cache(maxsize=1024)
 def monomial_expression(monomial: Monomial) -> Expression:
     """A product of waves as an expression."""
     factors = [_wave_expression(wave) for wave in monomial]
@@ -70,6 +71,12 @@ class Formulas:
         table = np.empty((len(inputs), len(self) + spare_columns))
         _evaluate(*self.arrays, inputs, table)
         return table
+
+
+@lru_cache(maxsize=64)
+def shared_formulas(expressions: tuple[Expression, ...]) -> Formulas:
+    """`Formulas`, compiled once for all the steps that differ only in their matrices."""
+    return Formulas(expressions)
 
 
 @kernel

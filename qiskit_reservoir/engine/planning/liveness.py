@@ -32,7 +32,7 @@ def drop_zeros(
             case Block():
                 live.difference_update(op.inputs)
                 cut = restrict(op, inputs, op.outputs)
-                reached = _bits_used(op.outputs, np.flatnonzero(_peak(cut, 2) > NEGLIGIBLE))
+                reached = _bits_used(op.outputs, cut, 2)
                 outputs = [bit for bit in op.outputs if bit in reached or not bit & 1]
                 result.append(restrict(cut, inputs, outputs))
             case Dense():
@@ -87,18 +87,16 @@ def live_bits(instructions: Sequence[Instruction], final: Iterable[int]) -> list
     return live[::-1]
 
 
-def _peak(block: Block, axis: int) -> np.ndarray:
-    return np.asarray(np.abs(block.matrix.terms).max(axis=(0, axis)))
-
-
-def _bits_used(bits: Bits, indices: np.ndarray) -> Bits:
+def _bits_used(bits: Bits, block: Block, across: int) -> Bits:
+    """The ``bits`` of one axis that are set where the block, ``across`` the other, is not zero."""
+    (indices,) = (np.maximum.reduce(np.abs(block.matrix.terms), (0, across)) > NEGLIGIBLE).nonzero()
     mask = int(np.bitwise_or.reduce(indices))
     return tuple(bit for position, bit in enumerate(bits) if mask >> position & 1)
 
 
 def _cut_block(block: Block, outputs: Bits) -> Block:
     cut = restrict(block, block.inputs, outputs)
-    used = _bits_used(block.inputs, np.flatnonzero(_peak(cut, 1) > NEGLIGIBLE))
+    used = _bits_used(block.inputs, cut, 1)
     return restrict(cut, used, outputs)
 
 
