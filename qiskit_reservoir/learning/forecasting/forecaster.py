@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from qiskit_reservoir.circuits.columns import count_columns
 from qiskit_reservoir.engine.memory import require_memory
 from qiskit_reservoir.learning.base import BaseReservoirModel
-from qiskit_reservoir.learning.data import check_table, column_names
+from qiskit_reservoir.learning.data import check_table, check_width, column_names
 from qiskit_reservoir.learning.forecasting.loop import AffineReadout, Loop, Origin
 from qiskit_reservoir.learning.forecasting.model import Predictor, Reading, as_observations
 from qiskit_reservoir.learning.forecasting.search import JITTERS, TrainingSet, choose_regularisation
@@ -116,18 +116,18 @@ class ReservoirForecaster(BaseReservoirModel):
         self.validation_horizon = validation_horizon
         self.max_device_steps = max_device_steps
 
-    def fit(self, X: Any, y: None = None) -> Self:
+    def fit(self, X: Any, y: Any = None) -> Self:
         """Learn to predict each row of ``X`` from the rows before it.
 
         Args:
             X: One series, ``(T,)`` or ``(T, channels)``; a list of series of any lengths; or a
                 batch, ``(batch, T, channels)``. Rows are evenly spaced in time, oldest first.
-            y: Must be None: the series is its own target.
+            y: Ignored, as scikit-learn's conventions ask: the series is its own target.
 
         Returns:
             The model.
         """
-        self._check_options(y)
+        self._check_options()
         check_table(X)
         channels = count_columns(X, "X") if self.reservoir is None else self.reservoir.num_channels
         observed = as_observations(X, channels)
@@ -144,8 +144,9 @@ class ReservoirForecaster(BaseReservoirModel):
         data = TrainingSet.of(reading.positions, washouts, np.random.default_rng(seed))
         if len(data.rows) < _FEWEST_ROWS:
             raise ValueError(
-                f"X has {len(data.rows)} sample(s) with a next row once the washout "
-                f"({max(washouts)} rows) is left out; training needs at least {_FEWEST_ROWS}."
+                f"X has {len(observed.values)} sample(s), of which {len(data.rows)} lie between the "
+                f"washout ({max(washouts)} rows) and the last row; training needs at least "
+                f"{_FEWEST_ROWS}."
             )
         horizon = self.validation_horizon
         if horizon == "auto":
@@ -176,7 +177,7 @@ class ReservoirForecaster(BaseReservoirModel):
         return self
 
     @available_if(lambda self: self.readout is None or hasattr(self.readout, "partial_fit"))
-    def partial_fit(self, X: Any, y: None = None) -> Self:
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Train on further rows; forecasts then begin at their end.
 
         The first call is :meth:`fit`. It fixes the reservoir, scaling, differencing, jitter and
@@ -184,14 +185,14 @@ class ReservoirForecaster(BaseReservoirModel):
 
         Args:
             X: Series as for :meth:`fit`. The ``start`` option says from which state they begin.
-            y: Must be None.
+            y: Ignored.
 
         Returns:
             The model.
         """
         if not hasattr(self, "readout_"):
             return self.fit(X, y)
-        loop, reading = self._reading(X, y, always_new=True)
+        loop, reading = self._reading(X, always_new=True)
         reading.require_constants(loop, self._predictor.differencing)
         rng = np.random.default_rng([self._seed, self._rows_seen])
         positions = reading.positions
@@ -262,7 +263,7 @@ class ReservoirForecaster(BaseReservoirModel):
         flat = all(labels.flat for labels in reading.labels)
         return reading.observed.shaped(rows[:, 0] if flat else rows)
 
-    def score(self, X: Any, y: None = None) -> float:
+    def score(self, X: Any, y: Any = None) -> float:
         """Return the R² of closed-loop forecasts of ``X``, averaged over the channels.
 
         A forecast of ``validation_horizon_`` rows begins every that many rows, from the true rows
@@ -270,9 +271,9 @@ class ReservoirForecaster(BaseReservoirModel):
 
         Args:
             X: Series as for :meth:`fit`. The ``start`` option says from which state they begin.
-            y: Must be None.
+            y: Ignored.
         """
-        loop, reading = self._reading(X, y)
+        loop, reading = self._reading(X)
         steps = sum(n - reading.lead_in(n) for n in np.diff(reading.observed.bounds).tolist())
         if steps < 2:
             raise ValueError(f"X leaves {steps} row(s) to forecast, but R² needs at least 2.")
@@ -280,10 +281,11 @@ class ReservoirForecaster(BaseReservoirModel):
         true, forecast = self._predictor.backtest(loop, reading, self.validation_horizon_)
         return float(r2_score(true, forecast))
 
-    def _reading(self, X: Any, y: None = None, *, always_new: bool = False) -> tuple[Loop, Reading]:
+    def _reading(self, X: Any, *, always_new: bool = False) -> tuple[Loop, Reading]:
         check_is_fitted(self)
-        self._check_options(y)
+        self._check_options()
         check_table(X)
+        check_width(X, self, "Time runs along the rows, and each channel is a column.")
         loop = Loop(self._driver, self._device())
         end = self._ends[0] if self.start == "continue" and self._form == "single" else None
         return loop, Reading.of(X, loop, self._predictor.differencing, end, always_new)
@@ -308,13 +310,8 @@ class ReservoirForecaster(BaseReservoirModel):
                 "set_params(estimator=None). Nothing was submitted."
             )
 
-    def _check_options(self, y: None = None) -> None:
+    def _check_options(self) -> None:
         super()._check_options()
-        if y is not None:
-            raise ValueError(
-                "y must be None, since a forecaster's series is its own target. To predict another "
-                "series, use ReservoirRegressor."
-            )
         if self.difference not in ("auto", True, False):
             raise ValueError(f"difference must be 'auto', True or False, got {self.difference!r}.")
         if self.jitter != "auto" and as_real(self.jitter, "jitter") < 0:

@@ -39,7 +39,7 @@ class Labels:
         if _holds_times(index) and not index.is_monotonic_increasing:
             raise ValueError("X must run from its oldest row to its newest: call sort_index().")
         if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex) and index.freq is None:
-            index = type(index)(index, freq=index.inferred_freq)
+            index = type(index)(index, freq="infer")
         return cls(flat, names, index[-1:].copy(deep=True), _even_step(index))
 
     def followed_by(self, series: Any) -> Labels:
@@ -49,7 +49,18 @@ class Labels:
             return new
         if expected is not None and (new.last is None or _agree(expected, series.index)):
             return replace(self, last=expected[-1:])
-        return self if new.last is None else new
+        if new.last is None:
+            return self
+        if (
+            _holds_times(self.last)
+            and new.last.dtype == self.last.dtype
+            and series.index[0] <= self.last[0]
+        ):
+            raise ValueError(
+                f"X begins at {series.index[0]}, so it does not follow the training series, which "
+                f"ends at {self.last[0]}. Give only the later rows, or set start='fresh'."
+            )
+        return new
 
     def attach(self, rows: np.ndarray) -> Any:
         """Return ``rows``, of shape ``(horizon, channels)``, as the series' continuation."""
