@@ -13,7 +13,7 @@ from qiskit_reservoir.scalars import as_count
 
 _CHAIN_LENGTH = 3
 
-# Each angle's range for tuning, in radians. No hop is near 0 or π, so every chain forgets. The
+# Each angle's range for tuning, in radians. A chain with a hop of 0 or π would not forget. The
 # tilts break the hops' conservation of Z, so that Z strings also read the coherences, which hold
 # the longer memory.
 _BOUNDS = {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -23,6 +24,7 @@ from qiskit_reservoir.simulation import simulate
 # A short series gets several draws of its shots, up to about this many rows in all. With one, the
 # search would fit that draw's noise.
 _NOISY_ROWS = 2000
+_WASHOUT_TRIES = 30
 
 
 class TaskObjective:
@@ -47,11 +49,7 @@ class TaskObjective:
         if scaling:
             scale = InputScaling.from_data(inputs.values, space.reservoir.input_range)
             inputs = replace(inputs, values=scale(inputs.values))
-        # Every candidate is scored on the same rows, so one reservoir sets the washout.
-        typical = space.at(
-            rng.random(len(space.parameters)) if space.start is None else space.start
-        )
-        washouts = choose_washouts(washout, typical, inputs.split(inputs.values))
+        washouts = _washouts(washout, space, inputs.split(inputs.values), rng)
         usable = training_rows(inputs.split(targets), washouts)
         self._validation = Validation(targets.reshape(len(targets), -1), usable)
         self._space, self._shots, self._series = space, shots, inputs.shaped(inputs.values)
@@ -96,6 +94,19 @@ class ProfileObjective:
         ).profiles
         gaps = [wanted - profiles[degree - 1] for degree, wanted in self._wanted.items()]
         return np.asarray(np.maximum(np.concatenate(gaps), 0) / self._unit)
+
+
+def _washouts(
+    washout: int | str, space: Space, series: list[np.ndarray], rng: np.random.Generator
+) -> list[int]:
+    """Every candidate is scored on the same rows, so one reservoir that runs sets the washout."""
+    if space.start is not None:
+        return choose_washouts(washout, space.at(space.start), series)
+    size = len(space.parameters)
+    for _ in range(_WASHOUT_TRIES - 1):
+        with suppress(ValueError):
+            return choose_washouts(washout, space.at(rng.random(size)), series)
+    return choose_washouts(washout, space.at(rng.random(size)), series)
 
 
 def _parse_profile(profile: Any) -> dict[int, np.ndarray]:

@@ -39,7 +39,7 @@ class Validation:
                     f"y has {len(rows)} known targets after the washout; tuning needs at least "
                     f"{FEWEST_ROWS} for each output."
                 )
-            values = targets[np.ix_(rows, outputs)]
+            values = targets[rows][:, outputs]
             values = values / np.maximum(np.abs(values).max(axis=0), np.finfo(float).tiny)
             validated = values[len(rows) // _QUARTERS :]
             deviation = validated.std(axis=0)

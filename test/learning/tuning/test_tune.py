@@ -152,7 +152,7 @@ def test_points_that_cannot_run_are_skipped_unless_all_are():
     u, step = Parameter("u"), QuantumCircuit(1)
     step.reset(0)
     step.ry((Parameter("gain") * u).arccos(), 0)
-    options = {"reservoir": Reservoir(step, channels=[u]), "y": U}
+    options = {"reservoir": Reservoir(step, channels=[u]), "y": U, "washout": "auto"}
     for seed in range(3):
         result = tune_rotation(bounds={"gain": (0.1, 3)}, seed=seed, **options)
         assert np.isinf(result.losses).any()
