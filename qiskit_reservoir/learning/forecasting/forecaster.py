@@ -144,8 +144,8 @@ class ReservoirForecaster(BaseReservoirModel):
         data = TrainingSet.of(reading.positions, washouts, np.random.default_rng(seed))
         if len(data.rows) < _FEWEST_ROWS:
             raise ValueError(
-                f"X has {len(observed.values)} sample(s), of which {len(data.rows)} lie between the "
-                f"washout ({max(washouts)} rows) and the last row; training needs at least "
+                f"X has {len(observed.values)} sample(s), of which {len(data.rows)} lie between "
+                f"the washout ({max(washouts)} rows) and the last row; training needs at least "
                 f"{_FEWEST_ROWS}."
             )
         horizon = self.validation_horizon
@@ -229,6 +229,9 @@ class ReservoirForecaster(BaseReservoirModel):
             For each series, shape ``(horizon,)`` or ``(horizon, channels)`` as it had. A pandas
             object keeps its names, and its index continues; if that index is irregular the new one
             is ``steps_ahead``, from 1. A list of series gives a list, and a batch one array.
+
+        Raises:
+            ValueError: If ``after`` ends further from the training range than that range is wide.
         """
         check_is_fitted(self)
         self._check_options()
@@ -236,6 +239,7 @@ class ReservoirForecaster(BaseReservoirModel):
         loop, reading = Loop(self._driver, self._device()), None
         if after is not None:
             loop, reading = self._reading(after)
+            self._predictor.require_familiar(loop, reading)
         ends = self._ends if reading is None else reading.ends(loop)
         self._check_steps(horizon * len(ends))
         width = self.reservoir_.num_features + (4 + len(ends)) * self.n_features_in_

@@ -71,7 +71,7 @@ class Labels:
             index = pd.RangeIndex(1, len(rows) + 1, name="steps_ahead")
         if self.flat:
             return pd.Series(rows[:, 0], index, name=self.names[0])
-        return pd.DataFrame(rows, index, list(self.names))
+        return pd.DataFrame(rows, index, pd.Index(list(self.names)))
 
     def _next(self, count: int) -> pd.Index | None:
         """The next labels, if the index is regular."""

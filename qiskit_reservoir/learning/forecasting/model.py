@@ -136,6 +136,22 @@ class Predictor:
         positions = loop.close(origin, self.affine or self._positions, horizon)
         return self.differencing.undo(loop.values(confine(positions, self.seen)), before)
 
+    def require_familiar(self, loop: Loop, reading: Reading) -> None:
+        """Raise if a series ends so far from the training range that no forecast could reach it."""
+        before = None if reading.follows is None else reading.follows.observed[-1]
+        rows = reading.observed.bounds[1:] - 1
+        last = self.differencing.apply(reading.observed, before).values[rows]
+        low, high = loop.values(self.seen)
+        slack = high - low + _SINGLE_PRECISION * np.abs(reading.observed.values[rows])
+        if (far := np.argwhere((last < low - slack) | (last > high + slack))).size:
+            series, channel = far[0]
+            kind = "an increment" if self.differencing.channels[channel] else "a value"
+            raise ValueError(
+                f"after ends on {kind} of {last[series, channel]:g} "
+                f"({reading.observed.describe(rows[series])}, channel {channel}), far from the "
+                f"{low[channel]:g} to {high[channel]:g} of training. Fit on data like it."
+            )
+
     def next_rows(self, loop: Loop, reading: Reading) -> np.ndarray:
         """Return the one-step forecast after each row of all series, end to end."""
         inputs = reading.positions.split(loop.inputs(reading.positions.values))

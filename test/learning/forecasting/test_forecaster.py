@@ -176,6 +176,9 @@ class TestData:
         assert_array_equal(model.set_params(**before).forecast(3), expected)
 
     def test_bad_calls(self):
+        for series in SINE, np.full(50, 5.0):
+            with pytest.raises(ValueError, match="after ends on a value of 15"):
+                quick().fit(series).forecast(1, after=[5, 15])
         with pytest.raises(ValueError, match="horizon"):
             quick().fit(SINE).forecast(0)
         with pytest.raises(MemoryError, match="horizon"):

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from pandas.testing import assert_index_equal
+from pandas.testing import assert_index_equal, assert_series_equal
 
 from qiskit_reservoir.learning.forecasting.labels import Labels
 
@@ -23,6 +23,10 @@ def series(index):
     return pd.Series(0.0, index)
 
 
+def assert_same_labels(actual, expected):
+    assert_series_equal(pd.Series(actual), pd.Series(expected))
+
+
 def next_index(labels, count):
     return labels.attach(np.zeros((count, 1))).index
 
@@ -30,11 +34,9 @@ def next_index(labels, count):
 @pytest.mark.parametrize("index", REGULAR.values(), ids=REGULAR)
 def test_a_regular_index_continues(index):
     labels = Labels.of(series(index[:12]))
-    assert_index_equal(next_index(labels, 8), index[12:], exact=False, check_exact=False)
+    assert_same_labels(next_index(labels, 8), index[12:])
     for one_row in (series(index[12:13]), np.zeros(1)):
-        assert_index_equal(
-            next_index(labels.followed_by(one_row), 7), index[13:], exact=False, check_exact=False
-        )
+        assert_same_labels(next_index(labels.followed_by(one_row), 7), index[13:])
 
 
 @pytest.mark.parametrize(
