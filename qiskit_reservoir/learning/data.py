@@ -59,7 +59,7 @@ def check_table(X: Any) -> None:
 
 def check_width(X: Any, model: BaseEstimator, advice: str) -> None:
     """Refuse a table of another width than the model was fitted on, or other column names."""
-    shape, width = getattr(X, "shape", ()), model.n_features_in_
+    shape, width = tuple(getattr(X, "shape", [])), model.n_features_in_
     if len(shape) == 2 and shape[1] != width:
         raise ValueError(
             f"X has {shape[1]} features, but {type(model).__name__} is expecting {width} features "

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics import r2_score
+from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from qiskit_reservoir.circuits.columns import count_columns
@@ -153,6 +154,9 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, BaseReservoirModel):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R² over all known targets, averaged over the outputs; it equals 1 − NMSE.
 
+        The first rows of a series that begins from the initial state count too. To leave them out,
+        give them NaN targets.
+
         Args:
             X: Series as for :meth:`predict`.
             y: Targets as for :meth:`fit`.
@@ -186,7 +190,7 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, BaseReservoirModel):
         usable = training_rows(inputs.split(targets), washouts)
         train = partial(fit_readout, readout, targets=targets, usable=usable, online=online)
         self._rehearse(train, driver, inputs)
-        features, driver = driver.train(inputs, self._device(), usable.any(axis=1))
+        features, driver = driver.train(inputs, self._device(), np.asarray(usable.any(axis=1)))
         self.readout_ = train(features)
         self._output_shape = targets.shape[1:]
         self._adopt(replace(driver, columns=columns), washouts)
@@ -207,6 +211,12 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, BaseReservoirModel):
         self._driver, self._opening = driver, None
         self.washout_ = max(self.washout_, *washouts)
         return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # The tag is about a short training set's own score, which counts the untrained washout.
+        tags.regressor_tags.poor_score = self.washout != 0
+        return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "readout_")

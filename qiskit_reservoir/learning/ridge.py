@@ -112,8 +112,8 @@ def standardising_gain(mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:
     return np.asarray(np.divide(1, deviation, out=np.zeros_like(deviation), where=varies))
 
 
-def _columns(y: np.ndarray) -> np.ndarray:
-    return np.asarray(y, dtype=float).reshape(len(y), -1)
+def _columns(y: ArrayLike) -> np.ndarray:
+    return np.asarray(np.c_[y], dtype=float)
 
 
 def _ridge_path(triangle: np.ndarray, gain: np.ndarray, penalties: np.ndarray) -> np.ndarray:
