@@ -154,9 +154,10 @@ def second_moment(left: np.ndarray, right: np.ndarray) -> np.ndarray:
 def _expansion(part: LinearPart, bases: dict[int, ChannelBasis], rest: np.ndarray) -> Expansion:
     shape = [len(basis.nodes) for basis in bases.values()]
     count = prod(shape)
-    inputs = np.repeat(rest[None], count, axis=0)
-    for (channel, basis), index in zip(bases.items(), np.indices(shape), strict=True):
-        inputs[:, channel] = basis.nodes[index.ravel()]
+    inputs = rest[None].repeat(count, axis=0)
+    for axis, (channel, basis) in enumerate(bases.items()):
+        grid = inputs.reshape(prod(shape[:axis]), shape[axis], -1, len(rest))
+        grid[..., channel] = basis.nodes[:, None]
     require_memory(16 * count * part.size**2, f"The step matrix of {len(part.qubits)} qubits")
     terms = []
     for values in part.matrices(inputs):

@@ -1,6 +1,7 @@
 """Reduce a circuit to `Action`s, refusing whatever cannot be simulated exactly."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,8 @@ _GENERATORS = {name: Pauli(axis).to_matrix() / 2 for name, axis in _AXES.items()
 
 def flatten(circuit: QuantumCircuit, argument: str) -> tuple[Action, ...]:
     """One `Applied` for each instruction of ``circuit``, which errors call ``argument``."""
+    if not len(circuit):
+        return ()
     flattener = Flattener(argument)
     return tuple(flattener.circuit(circuit, range(circuit.num_qubits), range(circuit.num_clbits)))
 
@@ -175,15 +178,18 @@ class Flattener:
         hamiltonian = summands[0] if len(summands) == 1 else SparsePauliOp.sum(summands)
         self._check_finite(gate.name, hamiltonian.coeffs)
         time = self._time(gate.time)
-        present = hamiltonian.coeffs != 0
-        x, z = hamiltonian.paulis.x[present], hamiltonian.paulis.z[present]
-        supports = [[q for q, acts in enumerate(row) if acts] for row in (x | z).tolist()]
+        x, z, weights = hamiltonian.paulis.x, hamiltonian.paulis.z, hamiltonian.coeffs
+        supports = [
+            [q for q, acts in enumerate(row) if acts]
+            for row, weight in zip((x | z).tolist(), weights.tolist(), strict=True)
+            if weight
+        ]
         for group in connected_groups(supports):
             part = hamiltonian
             if len(group) < len(qubits):
-                terms = (x | z)[:, group].any(axis=1)
+                terms = (x | z)[:, group].any(axis=1) & (weights != 0)
                 strings = PauliList.from_symplectic(z[terms][:, group], x[terms][:, group])
-                part = SparsePauliOp(strings, hamiltonian.coeffs[present][terms])
+                part = SparsePauliOp(strings, weights[terms])
             targets = tuple(qubits[position] for position in group)
             if len(group) > 2 and terms_commute(part):
                 yield from self._silently(PauliEvolutionGate(part, time).definition, targets)
@@ -204,7 +210,7 @@ class Flattener:
         return float(value)
 
     def _check_finite(self, name: str, *values: Any) -> None:
-        if not all(np.isfinite(value).all() for value in values):
+        if not all(isfinite(v) if type(v) is float else np.isfinite(v).all() for v in values):
             raise self._refuse(f"has a '{name}' gate with a NaN or infinite parameter.")
 
 

@@ -1,7 +1,8 @@
 """The algebra of transfer-matrix blocks: making, composing, cutting and conditioning them."""
 
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import lru_cache, wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -15,6 +16,24 @@ MAX_LOCAL_WIRES = 2
 _RESET = np.zeros((4, 4))
 _RESET[:2, 0] = 1
 _ANY_ANGLE: Expression = ("input", 0)
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def shared_on_one_wire(function: _Function) -> _Function:
+    """Remember what ``function`` makes of one-wire blocks, which are told apart by identity.
+
+    Resets and encodings are the same blocks in every step, so what follows from them is too.
+    """
+    remembered = lru_cache(maxsize=1024)(function)
+
+    @wraps(function)
+    def choose(*arguments: Any) -> Any:
+        for argument in arguments:
+            if isinstance(argument, Block) and len(argument.wires) > 1:
+                return function(*arguments)
+        return remembered(*arguments)
+
+    return cast(_Function, choose)
 
 
 def constant_block(bits: Bits, matrix: np.ndarray) -> Block:
@@ -63,21 +82,31 @@ def _local_transfer(data: bytes, dimension: int, is_generator: bool) -> Polynomi
     return transfer_matrix(form.with_terms(form.terms[:, None]))
 
 
+@lru_cache(maxsize=1024)
+def _reset_block(wires: Wires) -> Block:
+    return Block(pauli_bits(wires), pauli_bits(wires), Polynomial.constant(_RESET))
+
+
+@lru_cache(maxsize=1024)
+def _rotation_block(wires: Wires, generator: bytes, angle: Expression) -> Block:
+    shape = _local_transfer(generator, 1 << len(wires), True)
+    monomials = tuple(tuple(w._replace(angle=angle) for w in m) for m in shape.monomials)
+    return Block(pauli_bits(wires), pauli_bits(wires), Polynomial(monomials, shape.terms))
+
+
 def as_block(channel: Channel) -> Block:
     """The transfer-matrix form of a channel on a few wires."""
     match channel:
         case Block():
             return channel
         case Reset():
-            matrix = Polynomial.constant(_RESET)
+            return _reset_block(channel.wires)
         case Kraus(_, operators):
             matrix = transfer_matrix(Polynomial.constant(operators))
         case Gate(_, unitary):
             matrix = _local_transfer(unitary.astype(complex).tobytes(), len(unitary), False)
         case Rotation(_, generator, angle):
-            shape = _local_transfer(generator.astype(complex).tobytes(), len(generator), True)
-            monomials = tuple(tuple(w._replace(angle=angle) for w in m) for m in shape.monomials)
-            matrix = Polynomial(monomials, shape.terms)
+            return _rotation_block(channel.wires, generator.astype(complex).tobytes(), angle)
     bits = pauli_bits(channel.wires)
     return Block(bits, bits, matrix)
 
@@ -89,6 +118,7 @@ def composed_bits(first: Block, second: Block) -> tuple[Bits, Bits]:
     return first.inputs + extra, second.outputs + passing
 
 
+@shared_on_one_wire
 def compose(first: Block, second: Block) -> Block:
     """``first`` followed by ``second``, as one block."""
     early, late = first.matrix, second.matrix

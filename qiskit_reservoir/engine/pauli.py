@@ -117,9 +117,21 @@ def _layout(dimension: int) -> tuple[np.ndarray, np.ndarray]:
 
 def to_pauli(matrices: np.ndarray) -> np.ndarray:
     """``tr(P M)`` for every Pauli string: ``(..., d, d)`` to complex ``(..., d * d)``."""
-    entries, phases = _layout(matrices.shape[-1])
-    flat = matrices.reshape(*matrices.shape[:-2], -1)
+    dimension = matrices.shape[-1]
+    flat = matrices.reshape(-1, dimension**2)
+    values = flat @ _traces(dimension) if dimension <= 4 else _to_pauli(flat, dimension)
+    return values.reshape(*matrices.shape[:-2], -1)
+
+
+def _to_pauli(flat: np.ndarray, dimension: int) -> np.ndarray:
+    entries, phases = _layout(dimension)
     return np.asarray(walsh(flat.take(entries, axis=-1)) * phases).reshape(flat.shape)
+
+
+@lru_cache
+def _traces(dimension: int) -> np.ndarray:
+    """The transform as one matrix, which is quicker where that is small."""
+    return _to_pauli(np.eye(dimension**2), dimension)
 
 
 def from_pauli(values: np.ndarray) -> np.ndarray:

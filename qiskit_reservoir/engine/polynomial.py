@@ -58,9 +58,9 @@ class Polynomial:
         """Without the terms that are zero; the first always stays."""
         if len(self.terms) == 1:
             return self
-        keep = np.abs(self.terms).reshape(len(self.terms), -1).max(axis=1) > NEGLIGIBLE
-        keep[0] = True
-        if keep.all():
+        peaks = np.maximum.reduce(np.abs(self.terms).reshape(len(self.terms), -1), axis=1)
+        keep = [True, *(peak > NEGLIGIBLE for peak in peaks.tolist()[1:])]
+        if all(keep):
             return self
         monomials = tuple(m for m, kept in zip(self.monomials, keep, strict=True) if kept)
         return Polynomial(monomials, self.terms[keep])

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike
-from qiskit.circuit import Gate
+from qiskit.circuit import CircuitInstruction, Gate
 from qiskit.circuit.library import HamiltonianGate, PauliEvolutionGate
 from qiskit.quantum_info import Operator, Pauli, PauliList, SparseObservable, SparsePauliOp
 
@@ -94,7 +94,8 @@ def hamiltonian_reservoir(
     for node in range(virtual_nodes):
         if node:
             step.barrier(label="probe")
-        step.append(evolution, step.qubits)
+        # Qiskit's documented fast path, for arguments that need no checks.
+        step._append(CircuitInstruction(evolution, step.qubits))
     return Reservoir(step, observables)
 
 

@@ -17,6 +17,7 @@ EVERY_INPUT_SIZE = 64
 _BATCH_DOUBLES = 2**21
 _KRYLOV_SIZE = 40
 _KRYLOV_CYCLES = 2e10
+_SUSPECT_RADIUS = 0.05
 _NODES = 8
 _LOG_TOLERANCE = 2e-7
 _SAMPLES = 4096
@@ -30,10 +31,12 @@ def spectral_radii(matrices: np.ndarray) -> np.ndarray:
         radii = cubic_radii(np.ascontiguousarray(matrices))
     else:
         radii = np.full(len(matrices), np.nan)
+    if (radii >= _SUSPECT_RADIUS).all():
+        return np.asarray(radii)
     if (missing := np.isnan(radii)).any():
         radii[missing] = np.abs(np.linalg.eigvals(matrices[missing])).max(axis=-1, initial=0)
     # Round-off of 1e-16 gives a matrix with M**k = 0 eigenvalues of 1e-16 ** (1 / k).
-    (suspects,) = np.nonzero((radii < 0.05) & (radii > 0) & (matrices.shape[-1] > 1))
+    (suspects,) = np.nonzero((radii < _SUSPECT_RADIUS) & (radii > 0) & (matrices.shape[-1] > 1))
     if len(suspects):
         factors = matrices[suspects]
         powers = np.broadcast_to(np.eye(factors.shape[-1]), factors.shape)
@@ -50,6 +53,8 @@ def step_radii(component: Component, rows: np.ndarray, tolerance: float = 1e-8) 
     if component.size > DENSE_SIZE:
         return np.array([_krylov_radius(component, row, tolerance) for row in rows])
     batch = max(1, _BATCH_DOUBLES // component.size**2)
+    if len(rows) <= batch:
+        return spectral_radii(component.linear_parts(rows))
     chunks = (rows[first : first + batch] for first in range(0, len(rows), batch))
     return np.concatenate([spectral_radii(component.linear_parts(chunk)) for chunk in chunks])
 

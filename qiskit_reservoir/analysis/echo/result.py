@@ -261,7 +261,7 @@ def echo_state(
         series = read_only(sequences.values.copy())
     window = checked_window(window, math.inf if series is None else len(series), "inputs")
     if reference_input is None:
-        reference = np.clip(1.0, limits[:, 0], limits[:, 1])
+        reference = np.array([min(max(1.0, low), high) for low, high in limits.tolist()], float)
     else:
         reference = np.array(as_real_array(reference_input, "reference_input"), ndmin=1)
         if reference.shape != (len(limits),):

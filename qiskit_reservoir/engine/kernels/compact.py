@@ -1,7 +1,7 @@
 """Few live qubits: the whole step is a sum of a few small real matrices."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -91,11 +91,18 @@ class CompactKernel(Kernel):
         return outputs[..., :size].take([*range(final_size), *sources[columns.argsort()]], axis=1)
 
 
+def _identity(bits: Bits) -> Block:
+    return Block(bits, bits, Polynomial.constant(np.eye(1 << len(bits))))
+
+
+_shared_identity = lru_cache(maxsize=64)(_identity)
+
+
 def _multiply_out(
     instructions: Sequence[Instruction], initial: Bits, final: Bits
 ) -> tuple[list[Polynomial], list[int]]:
     """The matrices from the initial bits to the final ones and to each read, and their columns."""
-    so_far = Block(initial, initial, Polynomial.constant(np.eye(1 << len(initial))))
+    so_far = (_shared_identity if len(initial) <= 2 else _identity)(initial)
     reads: list[Polynomial] = []
     columns: list[int] = []
     for op, (live, after) in zip(

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..blocks import restrict
+from ..blocks import restrict, shared_on_one_wire
 from ..pauli import Bits, move_bits, select, x_bits, z_bits
 from ..polynomial import NEGLIGIBLE, Polynomial
 from ..program import Block, Collapse, Read
@@ -31,10 +31,7 @@ def drop_zeros(
         match op:
             case Block():
                 live.difference_update(op.inputs)
-                cut = restrict(op, inputs, op.outputs)
-                reached = _bits_used(op.outputs, cut, 2)
-                outputs = [bit for bit in op.outputs if bit in reached or not bit & 1]
-                result.append(restrict(cut, inputs, outputs))
+                result.append(_block_from(op, inputs))
             case Dense():
                 result.append(replace(op, inputs=inputs))
             case Read():
@@ -94,6 +91,14 @@ def _bits_used(bits: Bits, block: Block, across: int) -> Bits:
     return tuple(bit for position, bit in enumerate(bits) if mask >> position & 1)
 
 
+@shared_on_one_wire
+def _block_from(block: Block, inputs: Bits) -> Block:
+    cut = restrict(block, inputs, block.outputs)
+    reached = _bits_used(block.outputs, cut, 2)
+    return restrict(cut, inputs, [bit for bit in block.outputs if bit in reached or not bit & 1])
+
+
+@shared_on_one_wire
 def _cut_block(block: Block, outputs: Bits) -> Block:
     cut = restrict(block, block.inputs, outputs)
     used = _bits_used(block.inputs, cut, 1)

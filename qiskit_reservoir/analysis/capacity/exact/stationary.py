@@ -129,6 +129,8 @@ def _in_units(feature: Feature) -> tuple[Feature, float]:
     if isinstance(feature, Parity):
         return feature, 1.0
     unit = max((abs(weight) for weight, string in feature.terms if string), default=1.0)
+    if unit == 1 and all(string for _, string in feature.terms):
+        return feature, 1.0
     terms = tuple((weight / unit, string) for weight, string in feature.terms if string)
     return replace(feature, terms=terms), unit
 
@@ -142,6 +144,11 @@ def _within_limit(model: LinearModel) -> LinearModel:
                 f"{MAX_SIZE}. {_ESTIMATE}"
             )
     return model
+
+
+def _side_by_side(terms: np.ndarray) -> np.ndarray:
+    count, rows, columns = terms.shape
+    return terms.swapaxes(0, 1).reshape(rows, count * columns)
 
 
 def _covariance(
@@ -168,7 +175,7 @@ def _covariance(
         rows, columns = a.rows[a.rows < count], b.rows[b.rows < count]
         first, second = a.readers[left, : len(rows)], b.readers[right, : len(columns)]
         direct = a.direct[left, : len(rows)].T @ b.direct[right, : len(columns)]
-        block = direct + np.tensordot(first @ state, second, ((0, 2), (0, 2)))
+        block = direct + _side_by_side(first @ state) @ _side_by_side(second).T
         covariance[rows[:, None], columns] += block
         if i == j:
             largest = max(state.diagonal().max(initial=0), 0)
