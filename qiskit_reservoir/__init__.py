@@ -2,5 +2,6 @@
 
 from .reservoir import Reservoir
 from .simulation import Stream, simulate
+from .sweeps import sweep
 
-__all__ = ["Reservoir", "Stream", "simulate"]
+__all__ = ["Reservoir", "Stream", "simulate", "sweep"]

@@ -1,0 +1,62 @@
+"""What a function's bytecode says, regardless of its layout, comments and docstring."""
+
+import dis
+from collections.abc import Iterator
+from types import CodeType
+from typing import Any
+
+_PADDING = {"NOP", "EXTENDED_ARG", "NOT_TAKEN"}
+_OUTER_LOADS = {"LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF"}
+_MUTATORS = {"add", "append", "clear", "extend", "insert", "pop", "remove", "setdefault", "update"}
+
+
+def operations(code: CodeType) -> list[tuple[str, Any]]:
+    """The instructions with their arguments. Jumps lose their targets' byte offsets."""
+    instructions = list(dis.get_instructions(code))
+    ranks, kept = {}, []
+    for instruction in instructions:
+        ranks[instruction.offset] = len(kept)
+        if instruction.opname not in _PADDING:
+            kept.append(instruction)
+    return [(i.opname, ranks[i.argval] if i.opcode in dis.hasjrel else i.argval) for i in kept]
+
+
+def names_read(code: CodeType) -> set[str]:
+    """The global names that the code, or code nested in it, reads."""
+    return {
+        instruction.argval
+        for inner in _nested(code)
+        for instruction in dis.get_instructions(inner)
+        if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME")
+    }
+
+
+def attributes_read(code: CodeType) -> set[str]:
+    """Every name that the code may look up on a module."""
+    return {name for inner in _nested(code) for name in inner.co_names}
+
+
+def names_written(code: CodeType) -> tuple[set[str], set[str]]:
+    """The outer names that the code binds anew, and those whose objects it changes in place."""
+    rebound, changed = set(), set()
+    for inner in _nested(code):
+        # `log.append` and `cache[key]` start in the source where the name itself does.
+        starts = {}
+        for instruction in dis.get_instructions(inner):
+            where, opname = instruction.positions, instruction.opname
+            start = where and (where.lineno, where.col_offset)
+            is_mutator = opname in ("LOAD_ATTR", "LOAD_METHOD") and instruction.argval in _MUTATORS
+            if opname in _OUTER_LOADS:
+                starts[start] = instruction.argval
+            elif opname in ("STORE_GLOBAL", "STORE_DEREF"):
+                rebound.add(instruction.argval)
+            elif (is_mutator or opname == "STORE_SUBSCR") and start in starts:
+                changed.add(starts[start])
+    return rebound, changed
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _nested(constant)

@@ -1,0 +1,86 @@
+"""Hands points to joblib in batches that are sized by time."""
+
+import os
+import platform
+import uuid
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs
+
+from .study import Batch, Report, Study
+from .threads import one_thread
+
+# A batch aims at the first time, which dwarfs the cost of sending it. If its points turn out
+# slower, the worker returns after the second time, and the rest are sent again.
+_AIM_SECONDS, _BUDGET_SECONDS = 0.4, 1.0
+_MOST_POINTS = 4096
+
+
+class _Parcel:
+    """A study that is pickled once, and unpickled once by each worker, which keeps its caches."""
+
+    def __init__(self, study: Study) -> None:
+        self.study = study
+
+    @cached_property
+    def _contents(self) -> tuple[str, bytes]:
+        return uuid.uuid4().hex, cloudpickle.dumps(self.study)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpack, self._contents
+
+
+@lru_cache(maxsize=1)
+def _unpack(sweep_id: str, contents: bytes) -> _Parcel:
+    parcel = _Parcel(cloudpickle.loads(contents))
+    parcel._contents = sweep_id, contents
+    return parcel
+
+
+def _process() -> tuple[str, int]:
+    return platform.node(), os.getpid()
+
+
+def _work(parcel: _Parcel, points: np.ndarray, caller: tuple[str, int], workers: int) -> Report:
+    with one_thread(is_alone=workers == 1, is_remote=_process() != caller):
+        return parcel.study.run(points, _BUDGET_SECONDS)
+
+
+class Dispatcher:
+    """Runs a study on whichever joblib back end is active."""
+
+    def __init__(self, study: Study, n_jobs: int) -> None:
+        self._parcel, self._n_jobs = _Parcel(study), n_jobs
+        self._workers = max(1, effective_n_jobs(n_jobs))
+        self._size = 1
+
+    def run(self, pending: np.ndarray, keep: Callable[[Batch], None]) -> None:
+        """Evaluate the points where ``pending`` is true, clearing it and calling ``keep``."""
+        while pending.any():
+            parallel = Parallel(self._n_jobs, batch_size=1, return_as="generator_unordered")
+            reports = parallel(self._tasks(pending))
+            try:
+                for batch, seconds, stop in reports:
+                    keep(batch)
+                    pending[batch.points] = False
+                    if stop is not None:
+                        raise stop
+                    fitting = int(_AIM_SECONDS * len(batch.points) / max(seconds, 1e-9))
+                    self._size = max(1, min(fitting, 2 * self._size, _MOST_POINTS))
+            except BaseException as error:
+                reports.throw(error)  # Stops the workers, and raises the error again.
+
+    def _tasks(self, pending: np.ndarray) -> Iterator[Any]:
+        remaining = int(np.count_nonzero(pending))
+        window = 16 * _MOST_POINTS
+        for start in range(0, len(pending), window):
+            points = start + np.flatnonzero(pending[start : start + window])
+            while len(points):
+                # Batches shrink near the end, so that the workers finish together.
+                size = min(self._size, -(-remaining // (2 * self._workers)), len(points))
+                yield delayed(_work)(self._parcel, points[:size], _process(), self._workers)
+                points, remaining = points[size:], remaining - size
