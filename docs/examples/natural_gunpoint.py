@@ -51,11 +51,11 @@ class PerStepLinear(ClassifierMixin, BaseEstimator):
         return self.classes_[scores.argmax(axis=1)]
 
 
-def natural_classifier(backend, qubits, *, strategy="per_step", **noise):
+def natural_classifier(backend, qubits, **noise):
     """Return the paper's classifier: four pairs, raw inputs and least squares at every step."""
     return ReservoirClassifier(
         natural_reservoir(4, scale=np.pi).on_backend(backend, qubits, **noise),
-        strategy=strategy,
+        strategy="per_step",
         readout=LinearRegression(),
         washout=WASHOUT,
         scaling=None,
@@ -105,16 +105,17 @@ def plot(matrices):
 
 if __name__ == "__main__":
     toronto = FakeTorontoV2()
+    pooled = {"strategy": "pooled", "readout": None, "washout": "auto"}
     models = {
         "Toronto": natural_classifier(toronto, TORONTO),
         "Toronto, retimed": natural_classifier(retimed_toronto(), TORONTO),
         "Melbourne": natural_classifier(FakeMelbourneV2(), MELBOURNE),
         "Per-step linear": PerStepLinear(),
         "No device noise": natural_classifier(toronto, TORONTO, noise_scale=0),
-        "Toronto, pooled readout": natural_classifier(toronto, TORONTO, strategy="pooled"),
+        "Toronto, pooled readout": natural_classifier(toronto, TORONTO).set_params(**pooled),
         "Logistic regression on all steps": make_pipeline(StandardScaler(), LogisticRegression()),
         "Nearest neighbour": KNeighborsClassifier(1),
-        "ReservoirClassifier's defaults": ReservoirClassifier(),
+        "Default reservoir, pooled readout": ReservoirClassifier(**pooled),
     }
     print("GunPoint, differenced: accuracy ± deviation over 10 folds, and the confusion matrix")
     matrices = {}
