@@ -1,4 +1,8 @@
-"""What a backend reports about some of its qubits."""
+"""What a backend reports about its qubits.
+
+A number that it gives for some qubits and not for others is taken to be the worst working one.
+Qiskit and Aer take it to be perfect, which would draw every layout to the uncalibrated qubits.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -12,6 +16,10 @@ from ..circuits.actions import Qubits
 
 #: A gate or readout with this error, or more, does not work.
 BROKEN = 0.5
+#: A device's own instructions for the middle of a circuit.
+MID_CIRCUIT = {"measure": "measure_2", "reset": "reset_2"}
+#: A fractional gate takes only some angles, and one that holds the input cannot be folded.
+UNUSED = "rzz"
 
 
 @dataclass(frozen=True)
@@ -20,8 +28,8 @@ class Calibration:
 
     Attributes:
         instructions: The duration in seconds and the error, by name and qubits. An error is
-            ``None`` where the backend gives none.
-        lifetimes: Each qubit's T1 and T2 in seconds, infinite where the backend gives none.
+            ``None`` if the backend gives none for that instruction.
+        lifetimes: Each qubit's T1 and T2 in seconds, infinite if the backend gives none at all.
         misreadings: Each qubit's chance of reading 1 for 0, and 0 for 1, where that is known.
         dt: The backend's time step in seconds.
     """
@@ -35,14 +43,11 @@ class Calibration:
     def of(cls, backend: BackendV2, qubits: Sequence[int]) -> "Calibration":
         """Read the calibration of ``qubits``."""
         target = target_of(backend)
-        instructions = {
-            (name, local): (
-                (properties and properties.duration) or 0.0,
-                properties and properties.error,
-            )
-            for name, entries in instructions_on(target, qubits).items()
-            for local, properties in entries.items()
-        }
+        instructions = {}
+        for name, entries in instructions_on(target, qubits).items():
+            known = durations_and_errors(target, name)
+            for local in entries:
+                instructions[name, local] = known[tuple(qubits[index] for index in local)]
         # Only IBM's backends have the two readout errors apart, and not in their target.
         report = backend.properties() if hasattr(backend, "properties") else None
         misreadings = tuple(_misreadings(report, qubit) for qubit in qubits)
@@ -56,6 +61,48 @@ def target_of(backend: Any) -> Target:
     if not isinstance(backend, BackendV2):
         raise TypeError(f"backend must be a BackendV2, not {type(backend).__name__}.")
     return backend.target
+
+
+def is_device(backend: Any) -> bool:
+    """Whether ``backend``, which may be ``None``, has calibrated qubits."""
+    entries = () if backend is None else target_of(backend).values()
+    return any(any(entry.values()) for entry in entries)
+
+
+def is_same_device(name: str | None, backend: BackendV2) -> bool:
+    """Whether ``backend`` is the one with this name. Aer renames the backends that it imitates."""
+    return name is not None and _own_name(name) == _own_name(backend.name)
+
+
+def _own_name(name: str) -> str:
+    return name.removeprefix("aer_simulator_from(").removesuffix(")")
+
+
+def is_broken(properties: Any) -> bool:
+    """Whether a target's entry for an instruction says that it does not work."""
+    return bool((getattr(properties, "error", None) or 0) >= BROKEN)
+
+
+def durations_and_errors(target: Target, name: str) -> dict[Qubits, tuple[float, float | None]]:
+    """An instruction's duration and error on each of its qubits, with the gaps filled."""
+    given = {
+        on: (getattr(properties, "duration", None), getattr(properties, "error", None))
+        for on, properties in target.get(name, {}).items()
+        if on is not None
+    }
+    longest = max((duration for duration, _ in given.values() if duration), default=None)
+    worst = max((e for _, e in given.values() if e is not None and e < BROKEN), default=None)
+    ordinary = next((plain for plain, mid in MID_CIRCUIT.items() if mid == name), None)
+    # A mid-circuit instruction with no numbers of its own has those of the ordinary one.
+    others = durations_and_errors(target, ordinary) if ordinary else {}
+    filled = {}
+    for on, (duration, error) in given.items():
+        other_duration, other_error = others.get(on, (0.0, None))
+        filled[on] = (
+            (longest or other_duration) if duration is None else duration,
+            next((e for e in (error, worst, other_error) if e is not None), None),
+        )
+    return filled
 
 
 def instructions_on(target: Target, qubits: Sequence[int]) -> dict[str, dict[Qubits, Any]]:
@@ -73,20 +120,35 @@ def instructions_on(target: Target, qubits: Sequence[int]) -> dict[str, dict[Qub
 
 def lifetimes(target: Target, qubit: int) -> tuple[float, float]:
     """T1 and T2; a T2 above twice T1 is a measurement error, and is cut to that."""
-    properties = target.qubit_properties[qubit] if target.qubit_properties else None
-    t1, t2 = (getattr(properties, name, None) or math.inf for name in ("t1", "t2"))
+    reports = target.qubit_properties or [None] * target.num_qubits
+    t1, t2 = (
+        getattr(reports[qubit], name, None)
+        or min(filter(None, (getattr(other, name, None) for other in reports)), default=math.inf)
+        for name in ("t1", "t2")
+    )
     return t1, min(t2, 2 * t1)
 
 
 def coupler_errors(target: Target) -> dict[frozenset[int], float]:
     """The error of the best two-qubit gate on each coupler that works."""
     errors: dict[frozenset[int], float] = {}
-    for entries in target.values():
-        for on, properties in entries.items():
-            error = (properties and properties.error) or 0.0
-            if on is not None and len(on) == 2 and error < BROKEN:
+    for name in (name for name in target if name != UNUSED):
+        for on, (_, known) in durations_and_errors(target, name).items():
+            if len(on) == 2 and (error := known or 0.0) < BROKEN:
                 errors[frozenset(on)] = min(error, errors.get(frozenset(on), error))
     return errors
+
+
+def qubit_errors(target: Target, name: str) -> list[float]:
+    """An instruction's error on each qubit; 1 where only other qubits have the instruction."""
+    known = {on[0]: error or 0.0 for on, (_, error) in durations_and_errors(target, name).items()}
+    return [known.get(qubit, 1.0 if known else 0.0) for qubit in range(target.num_qubits)]
+
+
+def dead_qubits(target: Target) -> list[int]:
+    """The qubits whose readout or pulses do not work."""
+    errors = zip(*(qubit_errors(target, name) for name in ("measure", "sx", "x")), strict=True)
+    return [qubit for qubit, own in enumerate(errors) if max(own) >= BROKEN]
 
 
 def _misreadings(report: Any, qubit: int) -> tuple[float, float] | None:

@@ -4,21 +4,18 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations, islice, pairwise
-from typing import Any
 
 import numpy as np
 import rustworkx as rx
 from qiskit.transpiler import Target
 
 from ..circuits.graphs import connected_groups
-from .calibration import BROKEN, coupler_errors, lifetimes
+from .calibration import coupler_errors, dead_qubits, lifetimes, qubit_errors
 
 Edge = tuple[int, int]
 
 _MAX_EMBEDDINGS = 50_000
 _MAX_SEARCH_STATES = 2_000_000
-# A qubit that the backend could not calibrate is a poor one.
-_UNKNOWN_LIFETIME = 1e-5
 
 
 @dataclass(frozen=True)
@@ -68,12 +65,10 @@ class _Device:
     def __init__(self, target: Target, demands: Demands) -> None:
         self._demands = demands
         width = target.num_qubits
-        self._readout = _errors(target, "measure", width)
-        self._single = np.maximum(_errors(target, "sx", width), _errors(target, "x", width))
-        self.working = (self._readout < BROKEN) & (self._single < BROKEN)
+        self._readout = np.array(qubit_errors(target, "measure"))
+        self._single = np.maximum(qubit_errors(target, "sx"), qubit_errors(target, "x"))
+        self.working = ~np.isin(np.arange(width), dead_qubits(target))
         times = np.array([lifetimes(target, qubit) for qubit in range(width)])
-        if np.isfinite(times).any():
-            times[np.isinf(times)] = _UNKNOWN_LIFETIME
         self._decay = (1 / times).sum(axis=1) * _typical_duration(target, demands) / 4
         self._graph = rx.PyGraph()
         self._graph.add_nodes_from(range(width))
@@ -131,15 +126,6 @@ def _line_order(size: int, weights: Mapping[Edge, int]) -> list[int]:
             lines.remove(right)
             left[:] = left[:: 1 if left[-1] == a else -1] + right[:: 1 if right[0] == b else -1]
     return lines[0]
-
-
-def _errors(target: Target, name: str, width: int) -> np.ndarray:
-    """An instruction's error on each qubit; 1 where only other qubits have the instruction."""
-    entries: Mapping[Any, Any] = target.get(name, {None: None})
-    if None in entries:
-        return np.zeros(width)
-    known = {on[0]: (properties and properties.error) or 0.0 for on, properties in entries.items()}
-    return np.array([known.get(qubit, 1.0) for qubit in range(width)])
 
 
 def _typical_duration(target: Target, demands: Demands) -> float:

@@ -1,5 +1,6 @@
 """Put a step on a device: exactly, with no optimisation, and with its qubits back in order."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -8,16 +9,23 @@ from numbers import Integral
 from typing import Any
 
 import rustworkx as rx
-from qiskit.circuit import Barrier, ControlFlowOp, Parameter, QuantumCircuit
+from qiskit.circuit import Barrier, ControlFlowOp, Delay, Parameter, QuantumCircuit
 from qiskit.transpiler import PassManager, Target, TranspilerError, generate_preset_pass_manager
+from qiskit.utils import apply_prefix
 
 from ..circuits.kinds import PROBE_LABEL, is_measure, is_probe, is_reset
-from .calibration import BROKEN, coupler_errors, instructions_on, target_of
+from .calibration import (
+    MID_CIRCUIT,
+    UNUSED,
+    coupler_errors,
+    instructions_on,
+    is_broken,
+    is_device,
+    target_of,
+)
 from .layout import Demands, choose_qubits
 from .placement import Placement
 from .synthesis import rewritten, synthesise
-
-_MID_CIRCUIT = {"measure": "measure_2", "reset": "reset_2"}
 
 
 def place(
@@ -30,7 +38,7 @@ def place(
 ) -> tuple[QuantumCircuit, QuantumCircuit, Placement]:
     """The step and the initial circuit in a backend's instructions, at their logical width."""
     target, width = target_of(backend), step.num_qubits
-    if not any(properties for entries in target.values() for properties in entries.values()):
+    if not is_device(backend):
         raise ValueError(
             f"backend {backend.name} has no calibrated qubits, so it is no device. To add noise to "
             "a simulation, use with_noise."
@@ -39,7 +47,10 @@ def place(
         raise ValueError(
             f"backend {backend.name} has {target.num_qubits} qubits, but the step has {width}."
         )
-    circuits = synthesise(step, "step"), synthesise(initial, "initial")
+    circuits = [
+        rewritten(synthesise(circuit, argument), partial(_append_aligned, target))
+        for circuit, argument in ((step, "step"), (initial, "initial"))
+    ]
     used = [entry for circuit in circuits for entry in _instructions(circuit, range(width))]
     _require_instructions(backend, [op for op, _ in used])
     if qubits is None:
@@ -67,6 +78,17 @@ def place(
             _finish(translated, circuit, cut if mid_circuit and circuit is circuits[0] else None)
         )
     return placed[0], placed[1], Placement(backend.name, chosen, step, initial)
+
+
+def _append_aligned(
+    target: Target, result: QuantumCircuit, op: Any, qubits: Sequence[Any], clbits: Sequence[Any]
+) -> None:
+    """A device starts pulses and measurements only on a grid, which a delay must not leave."""
+    if op.name == "delay" and op.duration and (op.unit == "dt" or target.dt):
+        ticks = op.duration if op.unit == "dt" else apply_prefix(op.duration, op.unit) / target.dt
+        grid = math.lcm(target.pulse_alignment, target.acquire_alignment)
+        op = Delay(grid * max(1, round(ticks / grid)), "dt")
+    result.append(op, qubits, clbits, copy=False)
 
 
 def _translate(circuit: QuantumCircuit, passes: PassManager) -> QuantumCircuit:
@@ -101,11 +123,8 @@ def cut_target(target: Target, qubits: Sequence[int]) -> Target:
         if isinstance(operation, type):
             cut.add_instruction(operation, name=name)
             continue
-        working = {
-            on: p for on, p in entries.items() if len(on) == 1 or ((p and p.error) or 0) < BROKEN
-        }
-        # A fractional rzz takes only some angles, and one that holds the input cannot be folded.
-        if working and name != "rzz":
+        working = {on: p for on, p in entries.items() if len(on) == 1 or not is_broken(p)}
+        if working and name != UNUSED:
             cut.add_instruction(operation, working, name=name)
     return cut
 
@@ -236,7 +255,7 @@ def _finish(
     )
     for instruction in translated.data:
         result.append(instruction, copy=False)
-    if cut is None or not any(name in cut for name in _MID_CIRCUIT.values()):
+    if cut is None or not any(name in cut for name in MID_CIRCUIT.values()):
         return result
     return rewritten(result, partial(_append_mid_circuit, cut, result))
 
@@ -249,7 +268,8 @@ def _append_mid_circuit(
     qubits: Sequence[Any],
     clbits: Sequence[Any],
 ) -> None:
-    name = _MID_CIRCUIT.get(op.name)
-    if name and cut.instruction_supported(name, (whole.find_bit(qubits[0]).index,)):
+    name = MID_CIRCUIT.get(op.name, "")
+    on = tuple(whole.find_bit(qubit).index for qubit in qubits) if name in cut else None
+    if on and on in cut[name] and not is_broken(cut[name][on]):
         op = cut.operation_from_name(name)
     result.append(op, qubits, clbits, copy=False)

@@ -9,7 +9,7 @@ import numpy as np
 import rustworkx as rx
 from qiskit.transpiler import Target
 
-from ..device.calibration import BROKEN, coupler_errors
+from ..device.calibration import coupler_errors, dead_qubits
 from ..device.transpiling import checked_qubits
 
 Pair = tuple[int, int]
@@ -61,22 +61,13 @@ def chip_health(target: Target) -> tuple[list[Pair], list[Pair], list[int]]:
     operands = (on for entries in target.values() for on in entries if on and len(on) == 2)
     couplers = sorted({(min(on), max(on)) for on in operands})
     working = coupler_errors(target)
-
-    def is_dead(qubit: int) -> bool:
-        for entries in (target[name] for name in ("measure", "sx", "x") if name in target):
-            if None in entries:
-                continue
-            if (qubit,) not in entries or (getattr(entries[qubit,], "error", 0) or 0) >= BROKEN:
-                return True
-        return False
-
     dead = [pair for pair in couplers if frozenset(pair) not in working]
-    return couplers, dead, [qubit for qubit in range(target.num_qubits) if is_dead(qubit)]
+    return couplers, dead, dead_qubits(target)
 
 
 def pairs_to_measure(target: Target, pairs: Any) -> list[Pair]:
     """The working ones among a user's ``pairs``, or among all of the chip's."""
-    couplers, dead_couplers, dead_qubits = chip_health(target)
+    couplers, dead_couplers, dead = chip_health(target)
     if pairs is not None and not isinstance(pairs, Iterable):
         raise TypeError(f"pairs must be a list of pairs of device qubits, not {pairs!r}.")
     chosen: dict[Pair, Pair] = {}
@@ -90,7 +81,7 @@ def pairs_to_measure(target: Target, pairs: Any) -> list[Pair]:
     working = [
         pair
         for coupler, pair in chosen.items()
-        if coupler not in dead_couplers and set(pair).isdisjoint(dead_qubits)
+        if coupler not in dead_couplers and set(pair).isdisjoint(dead)
     ]
     if not working:
         raise ValueError(f"{'backend' if pairs is None else 'pairs'} has no working pair.")

@@ -95,12 +95,12 @@ def test_a_skipped_branch_still_takes_its_time(torino):
 @pytest.mark.parametrize("crosstalk", [2e4, {(2, 1): 2e4}])
 def test_crosstalk_shifts_a_qubit_by_its_neighbours_state(manila, crosstalk):
     step = waiting(3)
-    step.delay(3, 0, unit="us")
+    step.delay(3.2, 0, unit="us")
     twin = Reservoir(step).on_backend(manila, [1, 2, 4], crosstalk=crosstalk, extra_noise=False)
     assert twin.components() == ((0, 1), (2,))
     states = (final_state(twin, [0, 0], initial_state=label).data for label in ("00+", "01+"))
     phases = [np.angle(rho[1, 0] + rho[3, 2]) for rho in states]
-    assert_allclose(phases[0] - phases[1], 2 * np.pi * 2e4 * 6e-6)
+    assert_allclose(phases[0] - phases[1], 2 * np.pi * 2e4 * 6.4e-6)
 
 
 def test_device_noise_wakes_the_natural_reservoir(toronto):
