@@ -96,7 +96,7 @@ class DeviceNoise:
 
         Args:
             instructions: The circuit.
-            qubits: The qubits that take part, idle ones too; by default all.
+            qubits: The qubits that relax while idle and meet crosstalk; by default all.
         """
         if not self.scale:
             return expand(instructions)
@@ -149,7 +149,7 @@ class DeviceNoise:
         for start, stop, applied in (
             sorted(slots, key=lambda slot: slot.start) if crosstalk else slots
         ):
-            for qubit in applied.qubits:
+            for qubit in filter(idle_since.__contains__, applied.qubits):
                 catch_up(qubit, start)
                 idle_since[qubit] = stop
             result += self._dress(applied, stop - start)

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
 from qiskit.circuit import Parameter
 from qiskit.primitives import BaseSamplerV2, StatevectorSampler
+from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, depolarizing_error
 from qiskit_ibm_runtime.fake_provider import FakeBoston, FakeManilaV2
 
@@ -123,6 +124,43 @@ def test_the_last_write_to_a_clbit_wins():
     circuit.measure(1, 0)
     circuit.measure(0, 0)
     assert ReservoirSampler().run([circuit], shots=9).result()[0].data.c.get_counts() == {"1": 9}
+
+
+@pytest.mark.parametrize(("measured", "flipped"), [(0, 1), (1, 0)])
+def test_a_condition_counts_even_if_its_body_does_not_hold_the_clbit(measured, flipped):
+    circuit, body = QuantumCircuit(2, 2), QuantumCircuit(1)
+    body.x(0)
+    circuit.x(measured)
+    circuit.measure(measured, 0)
+    circuit.if_test((circuit.clbits[0], 1), body, [flipped], [])
+    circuit.measure(flipped, 1)
+    assert ReservoirSampler().run([circuit], shots=9).result()[0].data.c.get_counts() == {"11": 9}
+
+
+def test_qubits_wait_at_a_barrier_for_one_that_only_delays():
+    backend, circuit = FakeManilaV2(), QuantumCircuit(5, 1)
+    circuit.x(0)
+    circuit.barrier(0, 1)
+    circuit.delay(80, 1, unit="us")
+    circuit.barrier(0, 1)
+    circuit.measure(0, 0)
+    itself = circuit.copy()
+    itself.data[2] = itself.data[2].replace(qubits=itself.qubits[:1])
+    results = ReservoirSampler(backend, seed=1).run([circuit, itself], shots=SHOTS).result()
+    waited, delayed = (signs(result).mean() for result in results)
+    assert delayed > -0.5
+    assert waited == pytest.approx(delayed, abs=FIVE_SIGMA)
+
+
+@pytest.mark.parametrize("noisy", [False, True])
+def test_a_simulator_as_backend_brings_its_own_noise(noisy):
+    model, circuit = NoiseModel(), QuantumCircuit(1, 1)
+    model.add_all_qubit_quantum_error(depolarizing_error(0.4, 1), "x")
+    circuit.x(0)
+    circuit.measure(0, 0)
+    sampler = ReservoirSampler(AerSimulator(noise_model=model if noisy else None), seed=1)
+    mean = signs(sampler.run([circuit], shots=SHOTS).result()[0]).mean()
+    assert mean == pytest.approx(-0.6 if noisy else -1, abs=FIVE_SIGMA)
 
 
 def test_a_seed_repeats_a_sequence_of_runs_but_no_shots_within_it():

@@ -17,7 +17,7 @@ from ...compiler.constants import fuse_constants
 Dress = Callable[[Sequence[Action], Sequence[int]], list[Action]]
 
 _Row = tuple[str, Qubits, CircuitInstruction]
-_PASSIVE = ("barrier", "delay")
+_PASSIVE = ("delay", "barrier")
 
 
 class CircuitReader:
@@ -46,28 +46,39 @@ class CircuitReader:
         index = qubit_of.__getitem__
         rows = [(i.name, tuple(map(index, i.qubits)), i) for i in circuit.data]
         active = {q for on in {on for name, on, _ in rows if name not in _PASSIVE} for q in on}
+        # A qubit that only delays is not simulated, but others wait for it at a barrier.
+        delayed, aligned = (
+            {q for on in {on for name, on, _ in rows if name == kind} for q in on}
+            for kind in _PASSIVE
+        )
+        timed = active | (delayed & aligned)
         actions: list[Action] = []
-        for qubits, members in self._timelines(rows, active):
-            for stretch in _between_barriers(members, qubits):
+        for group, members in self._timelines(rows, timed):
+            qubits, clocks = tuple(q for q in group if q in active), set(group) - active
+            for stretch in _between_barriers(members, group):
                 key = _key(stretch, qubits)
                 if (known := self._stretches.get(key)) is None:
                     flat = [flattener.instruction(row[2], qubit_of, clbit_of) for row in stretch]
-                    flat = [_within(applied, active) for applied in flat]
+                    flat = [_within(applied, timed) for applied in flat]
                     self._check(flat, argument)
-                    known = fuse_constants(self._dress(flat, qubits))
+                    dressed = self._dress(flat, qubits)
+                    known = fuse_constants(
+                        [a for a in dressed if clocks.isdisjoint(getattr(a, "qubits", ()))]
+                    )
                     if key is not None:
                         self._stretches[key] = known
                 actions += known
         return sorted(active), actions
 
     def _timelines(
-        self, rows: Sequence[_Row], active: set[int]
+        self, rows: Sequence[_Row], timed: set[int]
     ) -> Iterator[tuple[Qubits, list[_Row]]]:
         """The instructions of each group of qubits that never waits for another."""
-        used = {on: [q for q in on if q in active] for on in {on for _, on, _ in rows}}
+        used = {on: [q for q in on if q in timed] for on in {on for _, on, _ in rows}}
         touched = [clbit for _, _, instruction in rows for clbit in instruction.clbits]
-        shares_clbits = len(set(touched)) < len(touched)
-        groups = connected_groups([active] if self._as_one or shares_clbits else used.values())
+        # An if_test need not list the clbits of its condition.
+        shares_clbits = len(set(touched)) < len(touched) or any(r[0] == "if_else" for r in rows)
+        groups = connected_groups([timed] if self._as_one or shares_clbits else used.values())
         group_of = {qubit: index for index, group in enumerate(groups) for qubit in group}
         members: list[list[_Row]] = [[] for _ in groups]
         for row in rows:
@@ -120,8 +131,8 @@ def _key(stretch: Sequence[_Row], qubits: Qubits) -> Hashable | None:
     return tuple(key)
 
 
-def _within(applied: Applied, active: set[int]) -> Applied:
+def _within(applied: Applied, timed: set[int]) -> Applied:
     """A barrier may span qubits that nothing else touches; those are not simulated."""
     if applied.instruction.name != "barrier":
         return applied
-    return Applied(tuple(q for q in applied.qubits if q in active), applied.instruction, ())
+    return Applied(tuple(q for q in applied.qubits if q in timed), applied.instruction, ())

@@ -17,9 +17,10 @@ from qiskit.primitives import (
 from ...circuits.actions import Action, expand
 from ...circuits.expressions import angles_of
 from ...circuits.inputs import Domain, as_sequences
-from ...device.calibration import target_of
+from ...device.calibration import is_device, target_of
 from ...device.device_noise import DeviceNoise, NoiseSettings
 from ...engine.memory import require_memory
+from ...scalars import as_count
 from ...simulation.progress import progress_bar
 from ..finished_job import FinishedJob
 
@@ -33,7 +34,8 @@ class ReservoirSampler(BaseSamplerV2):
 
     Args:
         backend: A device to imitate. Circuits must then be in its instructions and on its qubits,
-            and they meet the same noise as with ``Reservoir.on_backend``.
+            and they meet the same noise as with ``Reservoir.on_backend``. An
+            ``AerSimulator`` with no calibration brings its noise model, if it has one.
         noise_model: An Aer ``NoiseModel`` to use in place of the backend's noise.
         default_shots: The shots for a PUB and a run that name none.
         seed: An integer gives the same shots for the same sequence of runs. Different runs and
@@ -54,20 +56,21 @@ class ReservoirSampler(BaseSamplerV2):
         crosstalk: Any = 0.0,
         extra_noise: bool = True,
     ) -> None:
-        if not isinstance(default_shots, int | np.integer) or default_shots < 1:
-            raise ValueError(f"default_shots must be a positive integer, not {default_shots!r}.")
+        self._default_shots = as_count(default_shots, "default_shots")
         settings = NoiseSettings.parse(noise_scale, crosstalk, extra_noise)
         # qiskit-experiments reads this attribute of any sampler.
         self._backend = backend
         self._target = None if backend is None else target_of(backend)
-        self._default_shots, self._generator = int(default_shots), np.random.default_rng(seed)
+        self._generator = np.random.default_rng(seed)
         self._noise: Any = None
-        if backend is not None and noise_model is None:
+        if noise_model is None and backend is not None and not is_device(backend):
+            noise_model = getattr(backend.options, "noise_model", None)
+        if noise_model is None and is_device(backend):
             self._noise = DeviceNoise.of(backend, range(backend.num_qubits), settings)
         elif settings != NoiseSettings():
             raise ValueError(
                 "noise_scale, crosstalk and extra_noise change a backend's own noise, so they "
-                "need a backend and no noise_model."
+                "need a calibrated backend and no noise_model."
             )
         elif noise_model is not None:
             from ...device.aer_noise import NoiseModelReader
@@ -97,9 +100,9 @@ class ReservoirSampler(BaseSamplerV2):
         coerced = [
             SamplerPub.coerce(pub, self._default_shots if shots is None else shots) for pub in pubs
         ]
-        is_device = isinstance(self._noise, DeviceNoise)
+        is_timed = isinstance(self._noise, DeviceNoise)
         reader = CircuitReader(
-            self._target, self._with_noise, as_one=is_device and bool(self._noise.crosstalk)
+            self._target, self._with_noise, as_one=is_timed and bool(self._noise.crosstalk)
         )
         results = []
         with progress_bar(len(coerced), "circuit") as report:
@@ -108,7 +111,7 @@ class ReservoirSampler(BaseSamplerV2):
                     self._sample(pub, *reader.read(pub.circuit, f"pubs[{index}]"), index)
                 )
                 report(1)
-        if self._noise is not None and not is_device and coerced:
+        if self._noise is not None and not is_timed and coerced:
             self._noise.require_effect(reader.distinct_instructions, (), "pubs")
         return FinishedJob(PrimitiveResult(results, metadata={"version": 2}))
 
