@@ -17,10 +17,16 @@ from qiskit_experiments.framework import (
 )
 
 from ..analysis.capacity.estimate.jackknife import require_rows
-from ..device.calibration import target_of
+from ..device.calibration import is_device, is_same_device, target_of
 from ..device.transpiling import checked_qubits
 from ..primitives.estimator import Cost
-from ..primitives.estimator.destination import Destination, checked_sampler
+from ..primitives.estimator.destination import (
+    Destination,
+    checked_sampler,
+    default_shots,
+    is_simulated,
+)
+from ..primitives.estimator.pubs import Pub
 from ..primitives.protocols import widen
 from ..reservoir import Reservoir, specification_of
 from ..scalars import as_count
@@ -189,7 +195,7 @@ class ReservoirExperiment(BaseExperiment):
         """A copy with the backend and options of one run."""
         experiment: ReservoirExperiment = self.copy()
         if (shots := run_options.get("shots")) is None:
-            shots = self.run_options.get("shots") or _default_shots(sampler)
+            shots = self.run_options.get("shots") or default_shots(sampler, _SHOTS)
         experiment.set_run_options(**{**run_options, "shots": as_count(shots, "shots", minimum=2)})
         own_backend = (
             None if sampler is None else getattr(checked_sampler(sampler), "_backend", None)
@@ -203,12 +209,12 @@ class ReservoirExperiment(BaseExperiment):
 
     def _move_to(self, backend: BackendV2) -> None:
         """Set the backend, and pick qubits if free to. A composite's parts must keep theirs."""
-        if self._picks_qubits and _is_device(backend) and not self._is_placed_on(backend):
+        if self._picks_qubits and is_device(backend) and not self._is_placed_on(backend):
             self._place(backend, None)
         self._set_backend(backend)
 
     def _set_backend(self, backend: BackendV2 | None) -> None:
-        if backend is not None and _is_device(backend) and not self._is_placed_on(backend):
+        if is_device(backend) and not self._is_placed_on(backend):
             if self._keeps_placement:
                 raise ValueError(
                     f"The reservoir is placed on {self._reservoir.backend_name}, but the backend "
@@ -219,15 +225,13 @@ class ReservoirExperiment(BaseExperiment):
 
     def _place(self, backend: BackendV2, qubits: Sequence[int] | None) -> None:
         # Simulated devices run on Aer, which lacks the mid-circuit measure and reset.
-        is_real = not _destination(backend).is_simulated
         self._reservoir = self._reservoir.on_backend(
-            backend, qubits, mid_circuit_instructions=is_real
+            backend, qubits, mid_circuit_instructions=not is_simulated(backend)
         )
         self._physical_qubits = self._reservoir.physical_qubits
 
     def _is_placed_on(self, backend: BackendV2) -> bool:
-        name = self._reservoir.backend_name
-        return name is not None and _device_name(name) == _device_name(backend.name)
+        return is_same_device(self._reservoir.backend_name, backend)
 
     def _finalize(self) -> None:
         design = self._design()
@@ -241,8 +245,7 @@ class ReservoirExperiment(BaseExperiment):
         if self._set_transpile_options:
             return list(super()._transpiled_circuits())
         qubits = self.physical_qubits
-        on_device = self.backend is not None and _is_device(self.backend)
-        width = self.backend.num_qubits if on_device else max(qubits) + 1
+        width = self.backend.num_qubits if is_device(self.backend) else max(qubits) + 1
         return [widen(circuit, qubits, width) for circuit in self.circuits()]
 
     def _initialize_experiment_data(self) -> ExperimentData:
@@ -256,13 +259,14 @@ class ReservoirExperiment(BaseExperiment):
         return self._submission(sampler, run_options).run(circuits)
 
     def _submission(self, sampler: Any, run_options: Mapping[str, Any]) -> Submission:
-        shots = run_options.get("shots") or _default_shots(sampler)
+        shots = run_options.get("shots") or default_shots(sampler, _SHOTS)
         if sampler is None:
-            if self.backend is None:
-                raise ValueError("The experiment has no backend. Give it one, or a sampler.")
             sampler = default_sampler(self.backend, run_options)
         most = self._max_circuits() if self.backend else self.experiment_options.max_circuits
-        return Submission(self._design(), self._reservoir, sampler, shots, most)
+        design = self._design()
+        inputs = specification_of(self._reservoir).parse_inputs(design.inputs)
+        pub = Pub("The experiment", self._reservoir, inputs)
+        return Submission(pub, [s.reading for s in design.settings], sampler, shots, most)
 
     def _metadata(self) -> dict[str, Any]:
         return {**super()._metadata(), "reservoir_design": self._design().text}
@@ -271,20 +275,3 @@ class ReservoirExperiment(BaseExperiment):
 def _destination(backend: BackendV2 | None) -> Destination:
     """What the estimator would find out about a sampler on ``backend``."""
     return Destination(SimpleNamespace(backend=backend))
-
-
-def _is_device(backend: BackendV2) -> bool:
-    target_of(backend)
-    return _destination(backend).device is not None
-
-
-def _device_name(name: str) -> str:
-    """Aer renames the backends that it imitates."""
-    return name.removeprefix("aer_simulator_from(").removesuffix(")")
-
-
-def _default_shots(sampler: Any) -> int:
-    for holder in (sampler, getattr(sampler, "options", None)):
-        if isinstance(shots := getattr(holder, "default_shots", None), int):
-            return shots
-    return _SHOTS

@@ -10,8 +10,10 @@ import numpy as np
 from ..analysis import step_ptm
 from ..device.calibration import target_of
 from ..library import natural_reservoir
-from ..primitives.estimator import Cost, JobLimits, ReservoirJob
+from ..primitives.estimator import Cost, JobLimits
 from ..primitives.estimator.destination import Destination, checked_sampler
+from ..primitives.estimator.job import checked_jobs
+from ..primitives.estimator.packing import checked_limits
 from ..reservoir import Reservoir
 from ..scalars import as_count
 from .survey_job import SurveyJob, SurveyLedger, digest_of
@@ -65,7 +67,7 @@ class ChipSurvey:
         target, step = target_of(backend), _checked_reservoir(reservoir)
         row = checked_input(step, step.input_range.mean(axis=1) if u is None else u)
         steps = None if num_steps is None else checked_steps(num_steps)
-        self._backend, self._reservoir, self._limits = backend, step, _checked_limits(limits)
+        self._backend, self._reservoir, self._limits = backend, step, checked_limits(limits)
         self._placed = {
             pair: step.on_backend(backend, pair, mid_circuit_instructions=mid_circuit_instructions)
             for pair in pairs_to_measure(target, pairs)
@@ -148,17 +150,9 @@ class ChipSurvey:
             limits: For the jobs of a retry.
             on_submit: As for `run`, for the jobs of a retry.
         """
-        listed = list(jobs) if isinstance(jobs, Iterable) and not isinstance(jobs, str) else [jobs]
-        if not listed:
-            raise ValueError("jobs is empty.")
-        for job in listed:
-            if isinstance(job, ReservoirJob) or not hasattr(job, "job_id"):
-                raise TypeError(
-                    f"jobs must hold the sampler's jobs, not {type(job).__name__}. Look each id up "
-                    "with service.job(id)."
-                )
+        listed = checked_jobs(jobs)
         ledger: Any = SurveyLedger(None, _checked_reservoir(reservoir))
-        return SurveyJob(ledger, listed, limits=_checked_limits(limits), on_submit=on_submit)
+        return SurveyJob(ledger, listed, limits=checked_limits(limits), on_submit=on_submit)
 
     def __repr__(self) -> str:
         plan = self._plan
@@ -168,8 +162,6 @@ class ChipSurvey:
         )
 
     def _job(self, sampler: Any, shots: int, on_submit: Any) -> SurveyJob:
-        if on_submit is not None and not callable(on_submit):
-            raise TypeError(f"on_submit must be a function of a job's id, not {on_submit!r}.")
         plan = replace(
             self._plan,
             id=str(uuid.uuid4()),
@@ -185,9 +177,3 @@ def _checked_reservoir(reservoir: Any) -> Reservoir:
     if step.num_qubits != 2:
         raise ValueError(f"reservoir must have two qubits, but has {step.num_qubits}.")
     return step
-
-
-def _checked_limits(limits: Any) -> JobLimits:
-    if limits is not None and not isinstance(limits, JobLimits):
-        raise TypeError(f"limits must be a JobLimits, not {type(limits).__name__}.")
-    return limits or JobLimits()

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..primitives.estimator import ReservoirJob
-from ..primitives.estimator.destination import Destination, checked_sampler
-from ..primitives.estimator.packing import Parcel, pack
+from ..primitives.estimator.destination import Destination
+from ..primitives.estimator.ledger import read_tags, require_same_run
+from ..primitives.estimator.packing import Parcel
 from ..primitives.protocols import Reading
 from ..reservoir import Reservoir
 from ..simulation.progress import progress_bar
@@ -138,17 +139,9 @@ class SurveyLedger:
         return self._counts[index]
 
     def _recognise(self, job_id: str, results: Sequence[Any]) -> list[dict[str, Any]]:
-        tags = [getattr(r, "metadata", {}).get("circuit_metadata", {}).get(_KEY) for r in results]
-        if not tags or not all(tags) or "version" not in tags[0]:
-            raise ValueError(f"jobs has {job_id}, which ChipSurvey did not submit.")
-        if tags[0]["version"] != _VERSION:
-            raise ValueError(f"jobs has {job_id}, which another version of the package submitted.")
+        tags = read_tags(job_id, results, _KEY, _VERSION, "ChipSurvey")
         plan = SurveyPlan(**tags[0]["plan"])
-        if self.run is not None and self.run.id != plan.id:
-            raise ValueError(
-                f"jobs has {job_id}, which is from another run than the jobs before it. Restore "
-                "each run on its own."
-            )
+        require_same_run(job_id, self.run, plan)
         self.run = plan
         return tags
 
@@ -159,21 +152,3 @@ class SurveyJob(ReservoirJob):
     It is a `ReservoirJob` whose ``result`` is a `SurveyResult`. With ``partial=True``, the pairs
     whose circuits are missing have no numbers and say so.
     """
-
-    _ledger: Any
-
-    def __repr__(self) -> str:
-        return f"<SurveyJob: job_ids {self.job_ids}>"
-
-    def _plan(self, sampler: Any) -> tuple[list[Parcel], list[Any], Destination]:
-        if sampler is None and self._sampler is None:
-            raise ValueError("sampler is needed, since these jobs were restored.")
-        destination = Destination(self._sampler if sampler is None else checked_sampler(sampler))
-        restored = [part for part in self._parts if part.parcel is None]
-        self._collect(restored)
-        if any(not part.is_counted and not part.has_failed for part in restored):
-            raise self._incomplete()
-        for part in self._parts:
-            part.status()
-        rounds, demand = self._ledger.workloads(destination), self._ledger.owed(self._on_the_way())
-        return pack(demand, rounds, destination, self._limits), rounds, destination

@@ -17,10 +17,10 @@ from qiskit.synthesis import OneQubitEulerDecomposer
 from ..circuits.composing import append_circuit
 from ..primitives.estimator.destination import Destination
 from ..primitives.estimator.workload import Size, Workload
-from ..primitives.protocols import Reading
+from ..primitives.protocols import Reading, translated
 from ..reservoir import Reservoir
 from .tomography_fit import MEASUREMENTS, NUM_MEASUREMENTS, NUM_PREPARATIONS, PREPARATIONS
-from .tomography_process import as_pub, repeated_step, translated
+from .tomography_process import as_pub, repeated_step
 
 #: Pair ``k`` of a round is measured into bits ``2 k`` and ``2 k + 1`` of this register.
 READOUT = "tomography"

@@ -1,28 +1,26 @@
 """Process tomography of a reservoir's step, as an experiment."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
 from qiskit.circuit import QuantumCircuit
 from qiskit.transpiler import Target
-from qiskit_aer.backends.aerbackend import AerBackend
 from qiskit_experiments.framework import BaseExperiment, ExperimentConfig, Options
 from qiskit_experiments.library.tomography import ProcessTomography
-from qiskit_ibm_runtime.fake_provider.fake_backend import FakeBackendV2
 
-from ..device.calibration import target_of
+from ..device.calibration import is_device, is_same_device
 from ..device.transpiling import checked_qubits
-from ..primitives.estimator import JobLimits
-from ..primitives.estimator.destination import Destination
-from ..primitives.estimator.workload import Workload
-from ..primitives.protocols import widen
+from ..primitives.estimator import Cost, JobLimits
+from ..primitives.estimator.destination import checked_sampler, is_simulated
+from ..primitives.protocols import Reading, translated, widen
 from ..reservoir import Reservoir
-from .characterization.submission import ReservoirData
+from ..scalars import as_count
+from .characterization.submission import ReservoirData, Submission, default_sampler
 from .serialization import StoredReservoir
 from .tomography_analysis import StepTomographyAnalysis
-from .tomography_fit import MEASUREMENTS, PREPARATIONS
+from .tomography_fit import MEASUREMENTS, NUM_MEASUREMENTS, NUM_PREPARATIONS, PREPARATIONS
 from .tomography_process import (
     as_pub,
     bare_step,
@@ -30,7 +28,6 @@ from .tomography_process import (
     checked_steps,
     pulse_decay,
     repeated_step,
-    translated,
 )
 
 _MOST_QUBITS = 3
@@ -79,7 +76,7 @@ class StepTomography(BaseExperiment):
                 "ReservoirExperiment takes any number."
             )
         if physical_qubits is not None:
-            available = backend.num_qubits if _is_device(backend) else 2**31
+            available = backend.num_qubits if is_device(backend) else 2**31
             physical_qubits = checked_qubits(physical_qubits, width, available, "physical_qubits")
             if placed not in (None, physical_qubits):
                 raise ValueError(
@@ -131,6 +128,14 @@ class StepTomography(BaseExperiment):
         # Side by side in time, the two see the same readout even if it drifts.
         return [circuit for pair in zip(*halves, strict=True) for circuit in pair]
 
+    def cost(self, sampler: Any = None, *, shots: int | None = None) -> Cost:
+        """The circuits, shots, jobs and QPU seconds that ``run`` would take; nothing is submitted.
+
+        The pulses that prepare and rotate each qubit are not counted.
+        """
+        options = {**vars(self.run_options), **({} if shots is None else {"shots": shots})}
+        return self._submission(sampler, options).cost
+
     def config(self) -> ExperimentConfig:
         """The arguments and options, in a form that the framework's JSON encoder keeps."""
         return replace(
@@ -143,8 +148,9 @@ class StepTomography(BaseExperiment):
         return ReservoirData(experiment=self)
 
     def _transpiled_circuits(self) -> list[QuantumCircuit]:
-        is_device = _is_device(self.backend)
-        width = self.backend.num_qubits if is_device else max(self.physical_qubits) + 1
+        width = (
+            self.backend.num_qubits if is_device(self.backend) else max(self.physical_qubits) + 1
+        )
         return [widen(circuit, self.physical_qubits, width) for circuit in self.circuits()]
 
     def _max_circuits(self, backend: Any = None) -> int:
@@ -152,36 +158,32 @@ class StepTomography(BaseExperiment):
         return min(by_shots, super()._max_circuits(backend) or by_shots)
 
     def _run_jobs(self, circuits: Any, sampler: Any = None, **run_options: Any) -> Any:
-        if sampler is not None:
-            reservoir = self._placed(self.backend, self.physical_qubits)
-            Workload(as_pub(reservoir, self._u, "The experiment"), Destination(sampler))  # checks
-        jobs: list[Any] = []
-        size = self._max_circuits()
-        try:
-            for start in range(0, len(circuits), size):
-                jobs += super()._run_jobs(circuits[start : start + size], sampler, **run_options)
-        except BaseException as error:
-            if jobs:
-                error.add_note(f"These jobs were submitted: {[job.job_id() for job in jobs]}.")
-            raise
-        return jobs
+        if self._backend_run:
+            return super()._run_jobs(circuits, sampler, **run_options)
+        return self._submission(sampler, run_options).run(circuits)
+
+    def _submission(self, sampler: Any, run_options: Mapping[str, Any]) -> Submission:
+        if sampler is None:
+            sampler = default_sampler(self.backend, run_options)
+        backend = getattr(checked_sampler(sampler), "_backend", None) or self.backend
+        pub = as_pub(self._placed(backend, self.physical_qubits), self._u, "The experiment")
+        halves = [Reading(0, steps, 0) for steps in (0, self.experiment_options.num_steps)]
+        settings = (NUM_PREPARATIONS * NUM_MEASUREMENTS) ** self.num_qubits
+        shots = as_count(run_options["shots"], "shots")
+        most = super()._max_circuits(backend) if backend else self.experiment_options.max_circuits
+        return Submission(pub, halves * settings, sampler, shots, most)
 
     def _placed(self, backend: Any, qubits: Sequence[int] | None) -> Reservoir:
         reservoir = self._reservoir
-        if not _is_device(backend):
+        if not is_device(backend):
             return reservoir
         if (name := reservoir.backend_name) is None:
             # Simulated devices run on Aer, which lacks the mid-circuit measure and reset.
-            is_real = not isinstance(backend, FakeBackendV2 | AerBackend)
+            is_real = not is_simulated(backend)
             return reservoir.on_backend(backend, qubits, mid_circuit_instructions=is_real)
-        if backend.name not in (name, f"aer_simulator_from({name})"):
+        if not is_same_device(name, backend):
             raise ValueError(f"backend is {backend.name}, but the reservoir is placed on {name}.")
         return reservoir
-
-
-def _is_device(backend: Any) -> bool:
-    entries = () if backend is None else target_of(backend).values()
-    return any(any(entry.values()) for entry in entries)
 
 
 class _TranslatedBasis:

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from qiskit.circuit import Gate, QuantumCircuit
-from qiskit.transpiler import Target, generate_preset_pass_manager
+from qiskit.circuit import QuantumCircuit
+from qiskit.transpiler import Target
 
 from ..circuits.inputs import as_real_array
 from ..device.calibration import lifetimes
@@ -47,14 +47,6 @@ def bare_step(reservoir: Reservoir) -> Reservoir:
 def as_pub(reservoir: Reservoir, u: np.ndarray, name: str) -> Pub:
     """The bare step as the estimator sees it, for its checks and its sizes."""
     return replace(parse_pubs([(bare_step(reservoir), u[None])])[0], name=name)
-
-
-def translated(circuit: QuantumCircuit, target: Target | None) -> QuantumCircuit:
-    """A circuit of one-qubit gates and measurements, in the gates of ``target``."""
-    gates = ["rz", "sx", "x"]
-    if target is not None and not ("rz" in target and "sx" in target and "x" in target):
-        gates = [op.name for op in target.operations if isinstance(op, Gate) and op.num_qubits == 1]
-    return generate_preset_pass_manager(0, basis_gates=gates).run(circuit)
 
 
 def repeated_step(

@@ -6,6 +6,7 @@ import pytest
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
 from qiskit.quantum_info import PTM, Choi, random_quantum_channel, random_unitary
+from qiskit.transpiler import InstructionProperties
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, ReadoutError, pauli_error
 from qiskit_aer.primitives import SamplerV2 as AerSampler
@@ -16,7 +17,8 @@ from qiskit_experiments.framework import (
     ParallelExperiment,
 )
 from qiskit_experiments.library.tomography.fitters import linear_inversion as stock_inversion
-from qiskit_ibm_runtime.fake_provider import FakeManilaV2, FakeTorino
+from qiskit_ibm_runtime import SamplerV2
+from qiskit_ibm_runtime.fake_provider import FakeArmonkV2, FakeLimaV2, FakeManilaV2
 
 from qiskit_reservoir import Reservoir
 from qiskit_reservoir.analysis import TransferMatrix, step_ptm
@@ -32,11 +34,6 @@ from qiskit_reservoir.primitives import ReservoirSampler
 
 U = Parameter("u")
 BLOCH = np.array([[0, 0, 1], [0, 0, -1], [1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]])
-
-
-@pytest.fixture(scope="module")
-def manila():
-    return FakeManilaV2()
 
 
 def run(experiment, sampler, shots=1024):
@@ -56,10 +53,10 @@ def assert_matches(measured, matrix, precision=0.03):
     assert measured.errors.max() < precision
 
 
-def damped_qubit():
+def damped_qubit(wait=90_000):
     step = QuantumCircuit(1)
     step.ry(U, 0)
-    step.delay(90_000, 0, unit="dt")
+    step.delay(wait, 0, unit="dt")
     return Reservoir(step)
 
 
@@ -168,24 +165,26 @@ class TestOnSimulatedDevices:
         assert list(found.quality) == ["good", "bad", "bad"]
 
     def test_measurement_and_nested_feedback_on_aer(self):
-        step = QuantumCircuit(2, 2)
+        step = QuantumCircuit(1, 2)
         step.ry(U, 0)
-        step.cx(0, 1)
-        step.measure(1, 1)
+        step.measure(0, 1)
         with step.if_test((step.clbits[1], 1)):
-            step.h(1)
-            step.measure(1, 0)
+            step.h(0)
+            step.measure(0, 0)
             with step.if_test((step.cregs[0], 3)):
                 step.ry(0.7, 0)
-        reservoir = Reservoir(step, "ZZ")
+        reservoir = Reservoir(step, "Z")
         experiment = StepTomography(reservoir, 0.6, AerSimulator(), num_steps=2)
-        found = run(experiment, AerSampler(seed=5), shots=200)
+        found = run(experiment, AerSampler(seed=5), shots=1000)
         twice = np.linalg.matrix_power(step_ptm(reservoir, 0.6).matrix, 2)
         assert_matches(found.value["ptm"], twice, precision=0.05)
 
-    def test_runtimes_local_mode_is_the_default(self, manila):
-        placed = damped_qubit().on_backend(manila, [1], extra_noise=False)
-        found = rows(StepTomography(placed, 0.5, manila).run(shots=2000))
+    def test_runtimes_local_mode_is_the_default(self):
+        backend = FakeArmonkV2()
+        placed = damped_qubit(450_000).on_backend(backend, extra_noise=False)
+        experiment = StepTomography(placed, 0.5, backend)
+        experiment.analysis.set_options(plot=False)
+        found = rows(experiment.run(shots=500))
         scores = found.value["ptm"].matrix - step_ptm(placed, 0.5).matrix
         assert (abs(scores) <= 6 * found.value["ptm"].errors).all()
         assert found.quality["coherence_influx"] == "good"
@@ -198,15 +197,14 @@ class TestOnSimulatedDevices:
             assert_matches(measured, np.linalg.matrix_power(step_ptm(twin, 0.5).matrix, 3))
 
 
-def test_no_input_lets_the_step_vanish_and_circuits_suit_the_target():
-    backend = FakeTorino()
-    experiment = StepTomography(natural_reservoir(1), 0, backend, num_steps=2)
+def test_no_input_lets_the_step_vanish_and_circuits_suit_the_target(boston):
+    experiment = StepTomography(natural_reservoir(1), 0, boston, num_steps=2)
     circuits = experiment._transpiled_circuits()
     assert [c.count_ops().get("cz", 0) for c in circuits] == [0, 4] * 324
     for circuit in circuits[::37]:
         for instruction in (i for i in circuit.data if i.name != "barrier"):
             on = tuple(circuit.find_bit(qubit).index for qubit in instruction.qubits)
-            assert backend.target.instruction_supported(instruction.name, on)
+            assert boston.target.instruction_supported(instruction.name, on)
     with pytest.raises(ValueError, match="never transpiled"):
         experiment.set_transpile_options(optimization_level=3)
     experiment.set_run_options(shots=50_000)
@@ -258,6 +256,25 @@ def test_a_refused_submission_names_the_jobs_that_went(manila):
     assert sampler.first.job_id() in caught.value.__notes__[0]
 
 
+def test_jobs_keep_to_the_samplers_time_and_seeds(manila):
+    experiment = StepTomography(damped_qubit(), 0.5, manila)
+    cost = experiment.cost()
+    assert (cost.circuits, cost.shots, cost.jobs) == (len(experiment.circuits()), 36 * 256, 1)
+    hurried = experiment.cost(SamplerV2(manila, options={"max_execution_time": 10}), shots=10_000)
+    assert 6 < hurried.qpu_seconds / hurried.jobs <= 8
+    # Runtime's local mode gives all of a seeded job's circuits the same random numbers.
+    seeded = SamplerV2(manila, options={"simulator": {"seed_simulator": 1}})
+    assert experiment.cost(seeded).jobs == 36
+
+
+def test_a_coupler_that_has_died_gets_no_shots():
+    backend = FakeManilaV2()
+    experiment = StepTomography(natural_reservoir(1).on_backend(backend, [0, 1]), 0, backend)
+    backend.target.update_instruction_properties("cx", (0, 1), InstructionProperties(3e-7, 1))
+    with pytest.raises(ValueError, match="broken"):
+        experiment.cost()
+
+
 def test_bad_arguments(manila):
     pair = natural_reservoir(1)
     for error, message, arguments, options in (
@@ -266,7 +283,7 @@ def test_bad_arguments(manila):
         (ValueError, "num_steps", (pair, 0), {"num_steps": 0}),
         (TypeError, "Reservoir", (pair.step, 0), {}),
         (ValueError, "reservoir is on", (pair.on_backend(manila, [0, 1]), 0, manila, [1, 0]), {}),
-        (ValueError, "placed on", (pair.on_backend(manila), 0, FakeTorino()), {}),
+        (ValueError, "placed on", (pair.on_backend(manila), 0, FakeLimaV2()), {}),
     ):
         with pytest.raises(error, match=message):
             StepTomography(*arguments, **options)

@@ -203,6 +203,21 @@ def test_what_would_waste_shots_is_refused(manila, boston):
             ReservoirEstimator(mistaken)
 
 
+@pytest.mark.parametrize("name", ["sx", "measure"])
+def test_a_qubit_that_has_died_gets_no_shots(manila, name):
+    device = StandInDevice(manila)
+    pubs, sampler = [(exchange().on_backend(device, [0, 1]), INPUTS)], CuedSampler(backend=device)
+    device.target.update_instruction_properties(name, (1,), InstructionProperties(1e-7, 1.0))
+    with pytest.raises(ValueError, match=f"'{name}' on qubit 1.*broken"):
+        ReservoirEstimator(sampler).run(pubs)
+    assert not sampler.calls
+
+
+def test_a_backend_and_aers_copy_of_it_are_one_device(manila):
+    placed = exchange(["ZI"]).on_backend(AerSimulator.from_backend(manila))
+    check(ReservoirSampler(manila, seed=0), placed, INPUTS[:2])
+
+
 def test_a_rehearsal_cannot_fill_in_for_a_device(manila):
     device = StandInDevice(manila)
     estimator = ReservoirEstimator(CuedSampler({0: "ERROR"}, device))

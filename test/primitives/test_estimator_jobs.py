@@ -200,6 +200,8 @@ def test_other_jobs_are_refused():
         ReservoirEstimator.restore(PUBS, [other.run([circuit], shots=1)])
     with pytest.raises(TypeError, match=r"service\.job"):
         ReservoirEstimator.restore(PUBS, job.job_ids)
+    with pytest.raises(TypeError, match="on_submit"):
+        ReservoirEstimator.restore(PUBS, job.jobs, on_submit=[])
 
 
 def test_a_retry_stays_on_the_same_qubits():

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from qiskit.circuit import ClassicalRegister, Gate, QuantumCircuit
+from qiskit.circuit import ClassicalRegister, QuantumCircuit
 from qiskit.transpiler import Target, generate_preset_pass_manager
 
 from ...circuits.actions import Applied, Branch, Measurement, expand, walk
@@ -10,7 +10,7 @@ from ...circuits.composing import append_circuit
 from ...circuits.graphs import connected_groups
 from ...circuits.kinds import is_measure
 from ...features import Expectation, Parity
-from ...primitives.protocols import ReadingCircuits
+from ...primitives.protocols import ReadingCircuits, one_qubit_gates
 from ...reservoir import Reservoir, specification_of
 from .design import Design, Setting
 
@@ -84,7 +84,7 @@ class DesignCircuits:
             "mixed": reader.bound_steps(design.influx_inputs),
         }
         self._groups = _linked_qubits(reservoir)
-        self._gates = _one_qubit_gates(target) if reservoir.physical_qubits else None
+        self._gates = one_qubit_gates(target) if reservoir.physical_qubits else None
 
     def build(self, index: int) -> QuantumCircuit:
         """The circuit of ``design.settings[index]``, with the metadata that identifies it."""
@@ -146,12 +146,6 @@ class DesignCircuits:
             else:
                 pending += [p for p in reversed(action.parts) if not isinstance(p, Branch)]
         return circuit
-
-
-def _one_qubit_gates(target: Target | None) -> tuple[str, ...]:
-    if target is None or all(name in target for name in ("rz", "sx", "x")):
-        return "rz", "sx", "x"
-    return tuple(op.name for op in target.operations if isinstance(op, Gate) and op.num_qubits == 1)
 
 
 @cache

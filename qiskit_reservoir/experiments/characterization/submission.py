@@ -9,12 +9,11 @@ from qiskit.circuit import QuantumCircuit
 from qiskit_experiments.framework import ExperimentData
 
 from ...primitives.estimator import packing
-from ...primitives.estimator.destination import Destination, option
+from ...primitives.estimator.destination import Destination
 from ...primitives.estimator.pubs import Pub
 from ...primitives.estimator.seeding import reseeds_each_pub, run_independently
 from ...primitives.estimator.workload import Workload
-from ...reservoir import Reservoir, specification_of
-from .design import Design
+from ...primitives.protocols import Reading
 
 
 class ReservoirData(ExperimentData):
@@ -33,6 +32,8 @@ def default_sampler(backend: Any, run_options: Mapping[str, Any]) -> Any:
     """Runtime's sampler on ``backend``, with the run options that the framework would give it."""
     from qiskit_ibm_runtime import SamplerV2
 
+    if backend is None:
+        raise ValueError("The experiment has no backend. Give it one, or a sampler.")
     if run_options.get("meas_level", 2) != 2:
         raise ValueError("meas_level must be 2: the analysis needs classified shots.")
     if "noise_model" in run_options:
@@ -46,54 +47,49 @@ def default_sampler(backend: Any, run_options: Mapping[str, Any]) -> Any:
 
 
 class Submission:
-    """A design's jobs on one sampler, checked against its backend before anything is sent.
+    """An experiment's jobs on one sampler, checked against its backend before anything is sent.
 
     Args:
-        design: What to run.
-        reservoir: The reservoir that it was drawn for.
+        pub: The reservoir and its inputs.
+        readings: For each circuit, a reading of the same size.
         sampler: Where to run it.
         shots: For each circuit.
         max_circuits: The most circuits in one job, besides the service's limits.
 
     Attributes:
-        jobs: The indices of each job's circuits, in the design's order.
+        jobs: The indices of each job's circuits, in order.
     """
 
     def __init__(
         self,
-        design: Design,
-        reservoir: Reservoir,
+        pub: Pub,
+        readings: Sequence[Reading],
         sampler: Any,
         shots: int,
         max_circuits: int | None,
     ) -> None:
         self._destination = destination = Destination(sampler)
-        inputs = specification_of(reservoir).parse_inputs(design.inputs)
-        self._workload = Workload(Pub("The experiment", reservoir, inputs), destination)
-        self._readings, self._shots = [setting.reading for setting in design.settings], shots
+        self._workload, self._readings, self._shots = Workload(pub, destination), readings, shots
         limits = packing.JobLimits()
-        allowed = option(sampler, "max_execution_time") or limits.qpu_seconds
-        seconds = packing._TIME_MARGIN * min(allowed, limits.qpu_seconds) - packing._SECONDS_PER_JOB
         most = 1 if reseeds_each_pub(destination) else max_circuits or limits.circuits
         capacity = {
             "executions": limits.executions,
             "control instructions on one qubit": limits.control_instructions,
-            "seconds": seconds,
+            "seconds": packing.seconds_for_shots(destination, limits),
             "circuits": most,
         }
         self.jobs: list[list[int]] = []
         full = np.array([*capacity.values(), limits.payload_bytes], dtype=float)
-        room = 0 * full
+        room = np.zeros_like(full)
         for index, reading in enumerate(self._readings):
             size = self._workload.size(reading.steps, reading.basis)
-            payload = packing._BYTES_PER_INSTRUCTION * size.instructions
-            needs = np.array([shots, size.control, shots * size.seconds, 1, payload])
+            needs = np.array([shots, size.control, shots * size.seconds, 1, size.circuit_bytes])
             for (name, limit), need in zip(capacity.items(), needs, strict=False):
                 if need > limit:
                     raise ValueError(
                         f"One circuit of {reading.steps:,} steps and {shots:,} shots takes "
-                        f"{need:,.0f} {name}, but a job may have {limit:,.0f}. Lower shots, "
-                        "window or num_steps."
+                        f"{need:,.0f} {name}, but a job may have {limit:,.0f}. Use fewer "
+                        "shots or steps."
                     )
             if (needs > room).any():
                 self.jobs.append([])
@@ -111,7 +107,7 @@ class Submission:
         return packing.cost_of(parcels, [self._workload], self._destination)
 
     def run(self, circuits: Sequence[QuantumCircuit]) -> list[Any]:
-        """Submit the design's circuits. If that fails midway, the error names the jobs sent."""
+        """Submit the circuits. If that fails midway, the error names the jobs sent."""
         sent: list[Any] = []
         try:
             for index, job in enumerate(self.jobs):

@@ -10,7 +10,7 @@ from qiskit.transpiler import Target
 
 from ...circuits.actions import Action, Applied, KrausMap, Measurement, ResetQubit, walk
 from ...circuits.kinds import is_measure, is_reset
-from ...device.calibration import BROKEN
+from ...device.calibration import is_broken, is_device, is_same_device
 from ...reservoir import specification_of
 from ..sampler import ReservoirSampler
 from .pubs import Pub
@@ -29,6 +29,19 @@ def option(sampler: Any, path: str) -> Any:
 def comes_from(instance: Any, *modules: str) -> bool:
     """Whether a class of ``instance`` is from one of these modules, without importing them."""
     return any(base.__module__.startswith(modules) for base in type(instance).__mro__)
+
+
+def is_simulated(backend: Any) -> bool:
+    """Whether ``backend`` is one of Aer's, or one of Qiskit's or Runtime's imitations."""
+    return comes_from(
+        backend, "qiskit_aer", "qiskit_ibm_runtime.fake_provider", "qiskit.providers.fake"
+    )
+
+
+def default_shots(sampler: Any, otherwise: int = _DEFAULT_SHOTS) -> int:
+    """The shots for a run that names none."""
+    named = getattr(sampler, "default_shots", option(sampler, "default_shots"))
+    return int(named) if isinstance(named, Integral) else otherwise
 
 
 def checked_sampler(sampler: Any) -> Any:
@@ -61,8 +74,7 @@ class Destination:
         backend = backend() if callable(backend) else backend
         self._backend = backend if isinstance(backend, BackendV2) else None
         self.target: Target | None = None if self._backend is None else backend.target
-        entries = () if self.target is None else self.target.values()
-        self.device = backend if any(any(entry.values()) for entry in entries) else None
+        self.device = backend if is_device(self._backend) else None
         if self.device is None and comes_from(backend, "qiskit_aer"):
             from qiskit_aer import AerSimulator
 
@@ -77,17 +89,9 @@ class Destination:
             )
 
     @property
-    def default_shots(self) -> int:
-        """The shots for a run that names none."""
-        named = getattr(self.sampler, "default_shots", option(self.sampler, "default_shots"))
-        return int(named) if isinstance(named, Integral) else _DEFAULT_SHOTS
-
-    @property
     def is_simulated(self) -> bool:
-        """Whether the backend is one of Aer's, or one of Qiskit's or Runtime's imitations."""
-        return comes_from(
-            self._backend, "qiskit_aer", "qiskit_ibm_runtime.fake_provider", "qiskit.providers.fake"
-        )
+        """Whether the backend imitates a device, or is none."""
+        return is_simulated(self._backend)
 
     @property
     def is_hardware(self) -> bool:
@@ -118,8 +122,7 @@ class Destination:
                 f"{pub.name} has a reservoir that is not placed, but the sampler runs on "
                 f"{self.device.name}. Use reservoir.on_backend(backend)."
             )
-        names = (placed_on, f"aer_simulator_from({placed_on})")
-        if self.device is not None and self.device.name not in names:
+        if self.device is not None and not is_same_device(placed_on, self.device):
             raise ValueError(
                 f"{pub.name} has a reservoir that is placed on {placed_on}, but the sampler runs "
                 f"on {self.device.name}. Use on_backend with the sampler's backend."
@@ -154,11 +157,11 @@ class Destination:
                     f"{pub.name} has '{name}' on qubits {on}, which {self.device.name} does not "
                     "support. Use on_backend with the sampler's backend."
                 )
-            properties = self.target[name].get(on) if len(on) == 2 else None
-            if ((properties and properties.error) or 0) >= BROKEN:
+            if is_broken(self.target[name].get(on)):
+                part = f"the coupler {on}" if len(on) == 2 else f"'{name}' on qubit {on[0]}"
                 raise ValueError(
-                    f"{pub.name} uses the coupler {on}, which {self.device.name} now reports as "
-                    "broken. Use on_backend again."
+                    f"{pub.name} uses {part}, which {self.device.name} reports as broken. Use "
+                    "on_backend again, with working qubits."
                 )
 
 

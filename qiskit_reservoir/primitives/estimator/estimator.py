@@ -11,11 +11,11 @@ from qiskit.primitives import PrimitiveResult
 from ...scalars import as_count
 from ..finished_job import FinishedJob
 from ..protocols import checked_window
-from .destination import Destination, checked_sampler
-from .job import ReservoirJob
+from .destination import Destination, checked_sampler, default_shots
+from .job import ReservoirJob, checked_callback, checked_jobs
 from .ledger import Ledger, Run
 from .on_engine import estimate
-from .packing import Cost, JobLimits, cost_of, pack
+from .packing import Cost, JobLimits, checked_limits, cost_of, pack
 from .pubs import parse_pubs
 from .workload import Workload
 
@@ -65,7 +65,7 @@ class ReservoirEstimator:
         if sampler is not None and seed is not None:
             raise ValueError("seed is for runs with no sampler. Seed the sampler itself.")
         self._sampler = None if sampler is None else checked_sampler(sampler)
-        self._window, self._limits = checked_window(window), _checked_limits(limits)
+        self._window, self._limits = checked_window(window), checked_limits(limits)
         self._generator = np.random.default_rng(seed)
 
     @property
@@ -84,7 +84,7 @@ class ReservoirEstimator:
         With no sampler it counts the circuits that a sampler would get.
         """
         parsed, destination = parse_pubs(pubs), Destination(self._sampler)
-        each = _checked_shots(shots) or destination.default_shots
+        each = _checked_shots(shots) or default_shots(self._sampler)
         workloads = [Workload(pub, destination) for pub in parsed]
         demand = {(k, r): each for k, pub in enumerate(parsed) for r in pub.readings(self._window)}
         cost = cost_of(pack(demand, workloads, destination, self._limits), workloads, destination)
@@ -113,8 +113,7 @@ class ReservoirEstimator:
             IncompleteRunError: If a submission fails after others succeeded. Its ``job`` has those.
         """
         parsed, shots = parse_pubs(pubs), _checked_shots(shots)
-        if on_submit is not None and not callable(on_submit):
-            raise TypeError(f"on_submit must be a function of a job's id, not {on_submit!r}.")
+        checked_callback(on_submit)
         if self._sampler is None:
             results = [
                 pub.result(
@@ -128,7 +127,7 @@ class ReservoirEstimator:
             ]
             return _EngineJob(PrimitiveResult(results, {"version": 2, "job_ids": []}))
         destination = Destination(self._sampler)
-        shots = shots or destination.default_shots
+        shots = shots or default_shots(self._sampler)
         run = Run(str(uuid.uuid4()), self._window, shots, destination.is_hardware)
         job = ReservoirJob(
             Ledger(parsed, run), sampler=self._sampler, limits=self._limits, on_submit=on_submit
@@ -156,19 +155,8 @@ class ReservoirEstimator:
             ValueError: If a finished job is from other PUBs or from another run than the rest.
                 ``result`` checks the jobs that finish later.
         """
-        parsed = parse_pubs(pubs)
-        listed = list(jobs) if isinstance(jobs, Iterable) and not isinstance(jobs, str) else [jobs]
-        if not listed:
-            raise ValueError("jobs is empty.")
-        for job in listed:
-            if isinstance(job, ReservoirJob) or not hasattr(job, "job_id"):
-                raise TypeError(
-                    f"jobs must hold the sampler's jobs, not {type(job).__name__}. Look each id up "
-                    "with service.job(id)."
-                )
-        return ReservoirJob(
-            Ledger(parsed, None), listed, limits=_checked_limits(limits), on_submit=on_submit
-        )
+        ledger, listed = Ledger(parse_pubs(pubs), None), checked_jobs(jobs)
+        return ReservoirJob(ledger, listed, limits=checked_limits(limits), on_submit=on_submit)
 
     def __deepcopy__(self, _memo: Any) -> "ReservoirEstimator":
         # scikit-learn's clone copies parameters. A copied sampler would copy a connection to the
@@ -182,9 +170,3 @@ class ReservoirEstimator:
 
 def _checked_shots(shots: Any) -> int | None:
     return None if shots is None else as_count(shots, "shots")
-
-
-def _checked_limits(limits: Any) -> JobLimits:
-    if limits is not None and not isinstance(limits, JobLimits):
-        raise TypeError(f"limits must be a JobLimits, not {type(limits).__name__}.")
-    return limits or JobLimits()

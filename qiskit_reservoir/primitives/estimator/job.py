@@ -1,7 +1,7 @@
 """One run of the estimator, as the sampler's jobs."""
 
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,7 +64,7 @@ class ReservoirJob(BasePrimitiveJob):
     ) -> None:
         super().__init__(str(uuid.uuid4()) if ledger.run is None else ledger.run.id)
         self._ledger, self._sampler = ledger, sampler
-        self._limits, self._on_submit = limits, on_submit
+        self._limits, self._on_submit = limits, checked_callback(on_submit)
         by_id = {str(job.job_id()): job for job in jobs}
         self._parts = [_Part(job, job_id, None) for job_id, job in by_id.items()]
         self._collect([part for part in self._parts if part.status() == "DONE"])
@@ -180,18 +180,17 @@ class ReservoirJob(BasePrimitiveJob):
             raise ExceptionGroup("Some jobs could not be cancelled.", errors)
 
     def __repr__(self) -> str:
-        return f"<ReservoirJob: job_ids {self.job_ids}>"
+        return f"<{type(self).__name__}: job_ids {self.job_ids}>"
 
     def _plan(self, sampler: Any) -> tuple[list[Parcel], list[Workload], Destination]:
         if sampler is None and self._sampler is None:
             raise ValueError("sampler is needed, since these jobs were restored.")
         destination = Destination(self._sampler if sampler is None else checked_sampler(sampler))
-        workloads = [Workload(pub, destination) for pub in self._ledger.pubs]
         restored = [part for part in self._parts if part.parcel is None]
         self._collect(restored)
         if any(not part.is_counted and not part.has_failed for part in restored):
             raise self._incomplete()
-        self._ledger.require_same_source(destination.is_hardware)
+        workloads = self._ledger.workloads(destination)
         for part in self._parts:
             part.status()
         demand = self._ledger.owed(self._on_the_way())
@@ -251,6 +250,27 @@ class ReservoirJob(BasePrimitiveJob):
         error = IncompleteRunError("\n".join(lines), self)
         error.__cause__ = troubled[0].error if troubled else None
         return error
+
+
+def checked_jobs(jobs: Any) -> list[Any]:
+    """A user's ``jobs`` argument."""
+    listed = list(jobs) if isinstance(jobs, Iterable) and not isinstance(jobs, str) else [jobs]
+    if not listed:
+        raise ValueError("jobs is empty.")
+    for job in listed:
+        if isinstance(job, ReservoirJob) or not hasattr(job, "job_id"):
+            raise TypeError(
+                f"jobs must hold the sampler's jobs, not {type(job).__name__}. Look each id up "
+                "with service.job(id)."
+            )
+    return listed
+
+
+def checked_callback(on_submit: Any) -> Any:
+    """A user's ``on_submit`` argument."""
+    if on_submit is not None and not callable(on_submit):
+        raise TypeError(f"on_submit must be a function of a job's id, not {on_submit!r}.")
+    return on_submit
 
 
 def _refresh(part: _Part) -> None:

@@ -9,8 +9,10 @@ import numpy as np
 from qiskit.primitives import PrimitiveResult
 
 from ..protocols import REGISTER, Reading, Tally
+from .destination import Destination
 from .packing import Group, Parcel
 from .pubs import Pub
+from .workload import Workload
 
 _KEY, _VERSION = "qiskit_reservoir", 1
 
@@ -83,13 +85,14 @@ class Ledger:
         wanted = ((k, r) for k, pub in enumerate(self.pubs) for r in pub.readings(run.window))
         return {key: run.shots - covered[key] for key in wanted if covered[key] < run.shots}
 
-    def require_same_source(self, on_hardware: bool) -> None:
-        """More shots must come from the qubits that gave the first ones."""
-        if on_hardware != self._known_run().on_hardware:
+    def workloads(self, destination: Destination) -> list[Workload]:
+        """Each PUB, checked against the sampler. All of a run's shots come from the same qubits."""
+        if destination.is_hardware != self._known_run().on_hardware:
             raise ValueError("sampler would mix simulated shots with those of a real device.")
         for pub, placement in zip(self.pubs, self._placements, strict=True):
             if pub.placement != placement:
                 raise ValueError(_misplaced(pub, placement))
+        return [Workload(pub, destination) for pub in self.pubs]
 
     def result(self, job_ids: Sequence[str]) -> PrimitiveResult:
         """The features so far."""
@@ -117,11 +120,7 @@ class Ledger:
         return self.run
 
     def _recognise(self, job_id: str, results: Sequence[Any]) -> list[Group]:
-        tags = [getattr(r, "metadata", {}).get("circuit_metadata", {}).get(_KEY) for r in results]
-        if not tags or not all(tags) or "version" not in tags[0]:
-            raise ValueError(f"jobs has {job_id}, which ReservoirEstimator did not submit.")
-        if tags[0]["version"] != _VERSION:
-            raise ValueError(f"jobs has {job_id}, which another version of the package submitted.")
+        tags = read_tags(job_id, results, _KEY, _VERSION, "ReservoirEstimator")
         run, described = Run(**tags[0]["run"]), tags[0]["pubs"]
         if len(described) != len(self.pubs):
             raise ValueError(
@@ -135,11 +134,7 @@ class Ledger:
                 raise ValueError(f"{pub.name} has another reservoir than job {job_id} ran.")
             if pub.placement not in (None, entry["placement"]):
                 raise ValueError(_misplaced(pub, entry["placement"]))
-        if self.run not in (None, run):
-            raise ValueError(
-                f"jobs has {job_id}, which is from another run than the jobs before it. Restore "
-                "each run on its own."
-            )
+        require_same_run(job_id, self.run, run)
         self.run, self._placements = run, [entry["placement"] for entry in described]
         return [
             Group(
@@ -147,6 +142,25 @@ class Ledger:
             )
             for t in tags
         ]
+
+
+def read_tags(job_id: str, results: Sequence[Any], key: str, version: int, owner: str) -> list[Any]:
+    """The metadata that ``owner`` left under ``key`` in each circuit of a restored job."""
+    tags = [getattr(r, "metadata", {}).get("circuit_metadata", {}).get(key) for r in results]
+    if not tags or not all(tags) or "version" not in tags[0]:
+        raise ValueError(f"jobs has {job_id}, which {owner} did not submit.")
+    if tags[0]["version"] != version:
+        raise ValueError(f"jobs has {job_id}, which another version of the package submitted.")
+    return tags
+
+
+def require_same_run(job_id: str, known: Any, found: Any) -> None:
+    """Refuse a restored job whose run's ``id`` is not that of the jobs before it, if any."""
+    if known is not None and known.id != found.id:
+        raise ValueError(
+            f"jobs has {job_id}, which is from another run than the jobs before it. Restore "
+            "each run on its own."
+        )
 
 
 def _misplaced(pub: Pub, placement: list[Any] | None) -> str:

@@ -4,11 +4,11 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from numbers import Integral, Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...scalars import as_count, as_real
 from ..protocols import Reading
 from .destination import Destination, option
 from .seeding import reseeds_each_pub
@@ -17,11 +17,10 @@ from .workload import Workload
 #: Shots for each PUB's number and reading.
 Demand = Mapping[tuple[int, Reading], int]
 
-# Loading a job into the control electronics is charged too.
+# IBM's guide "Workload usage" charges about this much for loading a job.
 _SECONDS_PER_JOB = 2.0
 # A job that overruns its time is stopped and charged, so estimates stay well short of the limit.
 _TIME_MARGIN = 0.8
-_BYTES_PER_INSTRUCTION, _BYTES_PER_ANGLE = 60, 11
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,10 +46,27 @@ class JobLimits:
 
     def __post_init__(self) -> None:
         for name in (f.name for f in fields(self)):
-            value, is_time = getattr(self, name), name == "qpu_seconds"
-            if not isinstance(value, Real if is_time else Integral) or not float(value) > 0:
-                kind = "number" if is_time else "integer"
-                raise ValueError(f"{name} must be a positive {kind}, not {value!r}.")
+            if name != "qpu_seconds":
+                as_count(getattr(self, name), name)
+        if as_real(self.qpu_seconds, "qpu_seconds") <= 0:
+            raise ValueError(f"qpu_seconds must be positive, got {self.qpu_seconds}.")
+
+
+def checked_limits(limits: Any) -> JobLimits:
+    """A user's ``limits`` argument."""
+    if limits is not None and not isinstance(limits, JobLimits):
+        raise TypeError(f"limits must be a JobLimits, not {type(limits).__name__}.")
+    return limits or JobLimits()
+
+
+def seconds_for_shots(destination: Destination, limits: JobLimits) -> float:
+    """The time that the shots of one job may take."""
+    if destination.device is None:
+        return math.inf
+    allowed = option(destination.sampler, "max_execution_time") or option(
+        destination.sampler, "environment.max_execution_time"
+    )
+    return _TIME_MARGIN * min(limits.qpu_seconds, allowed or math.inf) - _SECONDS_PER_JOB
 
 
 @dataclass(frozen=True)
@@ -107,12 +123,7 @@ def pack(
     demand: Demand, workloads: Sequence[Workload], destination: Destination, limits: JobLimits
 ) -> list[Parcel]:
     """The jobs that meet ``demand``, exactly."""
-    allowed = option(destination.sampler, "max_execution_time") or option(
-        destination.sampler, "environment.max_execution_time"
-    )
-    seconds = _TIME_MARGIN * min(limits.qpu_seconds, allowed or math.inf) - _SECONDS_PER_JOB
-    if destination.device is None:
-        seconds = math.inf
+    seconds = seconds_for_shots(destination, limits)
     alike: dict[tuple[int, int, int, int | None], list[Reading]] = defaultdict(list)
     for (pub, reading), shots in demand.items():
         size = workloads[pub].size(reading.steps, reading.basis)
@@ -135,10 +146,8 @@ def pack(
     for (shots, pub, steps, basis), readings in sorted(alike.items(), key=lambda e: -e[0][0]):
         size = workloads[pub].size(steps, basis)
         shares = workloads[pub].can_share_circuit(steps, basis)
-        each = np.array(
-            [shots, 1, size.control, shots * size.seconds, _BYTES_PER_ANGLE * size.angles]
-        )
-        once = np.array([0, 0, 0, 0, _BYTES_PER_INSTRUCTION * size.instructions])
+        each = np.array([shots, 1, size.control, shots * size.seconds, size.angle_bytes])
+        once = np.array([0, 0, 0, 0, size.circuit_bytes])
         done = 0
         while done < len(readings):
             is_open = parcels and parcels[-1].shots == shots and not one_pub_each

@@ -17,6 +17,7 @@ from .pubs import Pub
 
 # What each instruction counts towards IBM's limit on control instructions for a qubit.
 _VIRTUAL, _ONE_QUBIT, _TWO_QUBIT, _MEASURE, _RESET = 1, 2, 5, 10, 17
+_BYTES_PER_INSTRUCTION, _BYTES_PER_ANGLE = 60, 11
 
 
 class Size(NamedTuple):
@@ -37,6 +38,16 @@ class Size(NamedTuple):
     seconds: float
     control: int
     angles: int
+
+    @property
+    def circuit_bytes(self) -> int:
+        """An estimate of the circuit's upload."""
+        return _BYTES_PER_INSTRUCTION * self.instructions
+
+    @property
+    def angle_bytes(self) -> int:
+        """An estimate of the upload for each row of its parameter values."""
+        return _BYTES_PER_ANGLE * self.angles
 
 
 class Workload:

@@ -12,6 +12,7 @@
 from .circuits import REGISTER, ReadingCircuits, widen
 from .decoding import Tally, observable_values, parity_values
 from .readings import Reading, checked_window, plan_readings
+from .translation import one_qubit_gates, translated
 
 __all__ = [
     "REGISTER",
@@ -20,7 +21,9 @@ __all__ = [
     "Tally",
     "checked_window",
     "observable_values",
+    "one_qubit_gates",
     "parity_values",
     "plan_readings",
+    "translated",
     "widen",
 ]

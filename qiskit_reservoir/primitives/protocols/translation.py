@@ -66,5 +66,16 @@ def rotation_to_z(letter: str, is_placed: bool, target: Target | None) -> Quantu
     circuit.sx(0)
     if target is None or ("rz" in target and "sx" in target):
         return circuit
-    gates = [op.name for op in target.operations if isinstance(op, Gate) and op.num_qubits == 1]
-    return generate_preset_pass_manager(0, basis_gates=gates).run(circuit)
+    return translated(circuit, target)
+
+
+def one_qubit_gates(target: Target | None) -> tuple[str, ...]:
+    """The gates in which to prepare and rotate qubits; by default IBM's."""
+    if target is None or all(name in target for name in ("rz", "sx", "x")):
+        return "rz", "sx", "x"
+    return tuple(op.name for op in target.operations if isinstance(op, Gate) and op.num_qubits == 1)
+
+
+def translated(circuit: QuantumCircuit, target: Target | None) -> QuantumCircuit:
+    """A circuit of one-qubit gates and measurements, in the gates of ``target``."""
+    return generate_preset_pass_manager(0, basis_gates=list(one_qubit_gates(target))).run(circuit)
