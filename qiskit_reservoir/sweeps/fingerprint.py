@@ -1,7 +1,7 @@
 """Digests of functions with the values that they capture, the same in every process.
 
 The user's own functions, classes and modules are followed. Installed code counts by name. An object
-whose state cannot be told from its identity (a lock, a client, a generator) counts by its type.
+whose state cannot be told from its identity (a lock, a client, a file) counts by its type.
 """
 
 import dataclasses
@@ -76,7 +76,7 @@ class _Walk:
         if isinstance(value, FunctionType) and _is_users(value.__globals__):
             return value.__code__, value.__defaults__, value.__kwdefaults__, self._captured(value)
         if isinstance(value, type) and _is_users_class(value):
-            members = vars(value).items()
+            members = sorted(vars(value).items())
             return value.__bases__, {k: v for k, v in members if _is_member(k, v)}
         if isinstance(value, MethodType):
             return value.__func__, value.__self__
@@ -120,16 +120,18 @@ def _used_part(value: Any, names: set[str], parents: tuple[ModuleType, ...]) -> 
 
 def _is_users(scope: Mapping[str, Any]) -> bool:
     """Whether a module's globals are those of a script, a notebook or an editable project."""
-    name, file = scope.get("__name__") or "", scope.get("__file__")
+    name = scope.get("__name__") or ""
     top = name.partition(".")[0]
-    if top == _PACKAGE or top in sys.builtin_module_names:
+    # A compiled submodule has no file, but its package does.
+    file = scope.get("__file__") or getattr(sys.modules.get(top), "__file__", None)
+    if top in ("", _PACKAGE, *sys.builtin_module_names):
         return False
     return name == "__main__" or not file or not str(file).startswith(_INSTALLED)
 
 
 def _is_users_class(kind: type) -> bool:
-    module = sys.modules.get(kind.__module__)
-    return module is None or _is_users(vars(module))
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    return _is_users({"__name__": kind.__module__, "__file__": file})
 
 
 def _is_member(name: str, value: Any) -> bool:
@@ -163,6 +165,9 @@ def _data(value: Any) -> Any:
         return value.num_qubits, value.to_sparse_list()
     if isinstance(value, Pauli | PauliList):
         return value.x, value.z, value.phase
+    if isinstance(value, np.random.Generator):
+        # Its seed, which drawing from it leaves alone.
+        return repr(value.bit_generator.seed_seq)
     if isinstance(value, BackendV2):
         return value.name
     if dataclasses.is_dataclass(value):
@@ -172,9 +177,10 @@ def _data(value: Any) -> Any:
 
 def _data_by_protocol(value: Any) -> Any:
     kind = type(value)
+    module = kind.__module__ or ""  # Qiskit's singleton classes have none.
     if hasattr(kind, "get_params"):
         return value.get_params(deep=False)
-    if kind.__module__.startswith("qiskit_aer.noise") and hasattr(kind, "to_dict"):
+    if module.startswith("qiskit_aer.noise") and hasattr(kind, "to_dict"):
         described = value.to_dict()
         errors = described.get("errors", [described])
         return [{key: item for key, item in error.items() if key != "id"} for error in errors]
@@ -185,7 +191,7 @@ def _data_by_protocol(value: Any) -> Any:
         return value.dist.name, value.args, value.kwds
     if "__wrapped__" in attributes:
         return attributes["__wrapped__"]
-    is_ours = kind.__module__.partition(".")[0] == _PACKAGE
+    is_ours = module.partition(".")[0] == _PACKAGE
     if is_ours or _is_users_class(kind) or isinstance(value, SimpleNamespace):
         slots = {name: getattr(value, name, None) for name in getattr(kind, "__slots__", ())}
         return {
@@ -193,6 +199,6 @@ def _data_by_protocol(value: Any) -> Any:
             for name, item in sorted({**slots, **attributes}.items())
             if not isinstance(getattr(kind, name, None), functools.cached_property)
         }
-    if kind.__module__ == "operator":  # attrgetter and its kin.
+    if module == "operator":  # attrgetter and its kin.
         return value.__reduce__()[1]
     return None

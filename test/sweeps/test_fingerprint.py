@@ -1,0 +1,102 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from qiskit_reservoir.sweeps.fingerprint import fingerprints
+
+IMPORTS = """
+import dataclasses, functools, operator, types
+import numpy as np, pandas as pd, scipy.stats
+from qiskit.circuit import Parameter, QuantumCircuit
+from qiskit.quantum_info import Operator, SparsePauliOp
+from qiskit_aer.noise import NoiseModel, depolarizing_error
+from qiskit_reservoir.library import *
+"""
+# Each defines f, whose behaviour depends on the number in place of @.
+PROGRAMS = [
+    "f = lambda r: r * @",
+    "def f(r, k=@): return k",
+    "def f(r): return [x * @ for x in r]",
+    "def g(r): return @ + f(r)\ndef f(r): return g(r)",
+    "@functools.cache\ndef g(): return @\nf = lambda r: g()",
+    "f = functools.partial(hamiltonian_reservoir, time=@)",
+    "f = operator.itemgetter(@)",
+    "class C:\n k = @\n def __call__(self, r): return self.k\nf = C()",
+    "class C:\n def __init__(self, k): self.k = k\n def m(self, r): return self.k\nf = C(@).m",
+    "m = types.ModuleType('settings'); m.k = @\nf = lambda r: m.k",
+    "v = {'k': @}\ndef f(r):\n out = {}\n out[v['k']] = v['k']\n return out",
+    *(
+        f"{setup}\nf = lambda r: v"
+        for setup in [
+            "v = @",
+            "v = {'a': [{@, 'x', 'y', 'z'}]}",
+            "v = np.zeros(5000); v[2500] = @",
+            "v = pd.DataFrame({'a': [@]})",
+            "v = dataclasses.make_dataclass('D', ['k'])(@)",
+            "v = types.SimpleNamespace(k=@)",
+            "v = scipy.stats.beta(@, 2)",
+            "v = SparsePauliOp('XZ', @)",
+            "v = Operator(@ * np.eye(2))",
+            "v = QuantumCircuit(1); v.rx(@ * Parameter('u'), 0)",
+            "c = QuantumCircuit(1); c.rx(@, 0); v = QuantumCircuit(1); v.append(c.to_gate(), [0])",
+            "v = NoiseModel(); v.add_all_qubit_quantum_error(depolarizing_error(0.@, 1), 'x')",
+            "v = hamiltonian_reservoir(sk_hamiltonian(2, seed=@))",
+            "v = natural_reservoir(1, @, readout='ancilla')",
+            "n = NoiseModel(); n.add_all_qubit_quantum_error(depolarizing_error(0.@, 1), 'rx')\n"
+            "v = natural_reservoir(1).with_noise(n)",
+            "v = np.random.default_rng(@)",
+        ]
+    ),
+]
+
+
+def define(program, number=1):
+    scope = {"__name__": "__main__"}
+    exec(IMPORTS + program.replace("@f", "\0").replace("@", str(number)).replace("\0", "@f"), scope)
+    return scope["f"]
+
+
+def digest(function):
+    return fingerprints({"f": function})["f"]
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_a_change_shows_and_a_second_definition_does_not(program):
+    assert digest(define(program)) == digest(define(program)) != digest(define(program, 2))
+
+
+def test_another_process_agrees():
+    script = (
+        "from test.sweeps.test_fingerprint import *\nprint(*(digest(define(p)) for p in PROGRAMS))"
+    )
+    environment = os.environ | {"PYTHONHASHSEED": "7", "PYTHONPATH": os.pathsep.join(sys.path)}
+    printed = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    assert printed.split() == [digest(define(program)) for program in PROGRAMS]
+
+
+def test_layout_comments_and_docstrings_do_not_count():
+    plain = "def f(r): return r + 1 if r else 0"
+    edited = '\n\ndef f(r):\n """Adds."""\n # One.\n return (r\n + 1 if r else 0)'
+    assert digest(define(plain)) == digest(define(edited))
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "log = []\ndef f(r): log.append(r)",
+        "n = 0\ndef f(r):\n global n\n n += 1",
+        "count = {'n': 0}\ndef f(r): count['n'] += 1",
+        "cache = {}\ndef g(r): cache[r + 1] = r\ndef f(r): return cache.get(r) or g(r)",
+        "def make():\n n = 0\n def f(r):\n  nonlocal n\n  n += 1\n return f\nf = make()",
+        "rng = np.random.default_rng(0)\nf = lambda r: rng.random()",
+        "from qiskit_reservoir import simulate\nv = natural_reservoir(1)\n"
+        "f = lambda r: simulate(v, [0.5])",
+    ],
+)
+def test_running_a_function_does_not_change_it(program):
+    function = define(program)
+    before = digest(function)
+    function(1)
+    assert digest(function) == before
