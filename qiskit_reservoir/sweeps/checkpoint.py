@@ -16,7 +16,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from .fingerprint import fingerprints
+from .fingerprint import fingerprints, scratch_names
 from .grid import spell
 from .study import Batch, Block, Study
 
@@ -34,11 +34,12 @@ class Checkpoint:
     def __init__(self, path: Path, study: Study, *, any_seed: bool, check_code: bool) -> None:
         """Start the file, or raise ``ValueError`` and leave it alone if it is not the study's."""
         self._path = path
-        ours = _describe(study)
         path.parent.mkdir(parents=True, exist_ok=True)
         if self._is_new():
+            ours = _describe(study, scratch_names(_functions(study)))
             path.write_bytes(_MAGIC + _line(ours) + b"\n")
         theirs = self._header()
+        ours = _describe(study, theirs["scratch"])
         if differences := list(_differences(ours, theirs, any_seed, check_code)):
             raise ValueError(
                 f"checkpoint {str(path)!r} belongs to a different study: {'; '.join(differences)}. "
@@ -89,11 +90,15 @@ class Checkpoint:
             os.fsync(self._file.fileno())
 
 
-def _describe(study: Study) -> dict[str, Any]:
+def _functions(study: Study) -> dict[str, Any]:
     functions: dict[str, Any] = {"build": study.build}
     functions |= {f"metrics[{name!r}]": metric.function for name, metric in study.metrics.items()}
     for axis in study.grid.axes:
         functions[f"grid[{axis.name!r}]"] = axis.named
+    return functions
+
+
+def _describe(study: Study, scratch: list[str]) -> dict[str, Any]:
     return {
         "version": _VERSION,
         "grid": [
@@ -104,7 +109,8 @@ def _describe(study: Study) -> dict[str, Any]:
         "seed": study.seed,
         "metrics": sorted(study.metrics),
         "python": "{}.{}".format(*sys.version_info),
-        "code": fingerprints(functions),
+        "scratch": scratch,
+        "code": fingerprints(_functions(study), scratch),
     }
 
 

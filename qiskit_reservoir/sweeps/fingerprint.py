@@ -13,7 +13,7 @@ import numbers
 import site
 import sys
 import sysconfig
-from collections.abc import Mapping, Set
+from collections.abc import Collection, Mapping, Set
 from hashlib import sha256
 from pathlib import PurePath
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
@@ -35,19 +35,35 @@ _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getuse
 _PACKAGE = __name__.partition(".")[0]
 
 
-def fingerprints(objects: Mapping[str, Any]) -> dict[str, str]:
-    """A digest of each object, without the counters, logs and caches that its code changes."""
-    survey = _Walk(frozenset())
-    survey.digest(list(objects.values()))
-    state = frozenset(survey.state)
-    return {name: _Walk(state).digest(value) for name, value in objects.items()}
+def scratch_names(objects: Mapping[str, Any]) -> list[str]:
+    """The counters, logs and caches: variables that the code changes, and that are still blank."""
+    return sorted({name for name, _, value in _written(objects) if _is_blank(value)})
+
+
+def fingerprints(objects: Mapping[str, Any], scratch: Collection[str]) -> dict[str, str]:
+    """A digest of each object, without the variables that `scratch_names` gave before any ran."""
+    ignored = frozenset(key for name, key, _ in _written(objects) if name in scratch)
+    return {name: _Walk(ignored).digest(value) for name, value in objects.items()}
+
+
+def _written(objects: Mapping[str, Any]) -> list[tuple[str, Any, Any]]:
+    """The name, identity and value of each variable that the objects' code changes."""
+    walk = _Walk(frozenset())
+    walk.digest(list(objects.values()))
+    return walk.written
+
+
+def _is_blank(value: Any) -> bool:
+    if isinstance(value, dict | list | set):
+        return all(map(_is_blank, value.values() if isinstance(value, dict) else value))
+    return value is None or (isinstance(value, int | float) and not value)
 
 
 class _Walk:
     """One pass over everything that some objects refer to."""
 
     def __init__(self, ignored: frozenset[Any]) -> None:
-        self.state: set[Any] = set()
+        self.written: list[tuple[str, Any, Any]] = []
         self._ignored = ignored
         self._seen: dict[int, tuple[Any, str]] = {}
 
@@ -102,9 +118,9 @@ class _Walk:
         captured = {}
         for name, (value, variable) in sorted(found.items()):
             if name in rebound:
-                self.state.add(variable)
+                self.written.append((name, variable, value))
             if name in changed and isinstance(value, list | dict | set):
-                self.state.add(id(value))
+                self.written.append((name, id(value), value))
             if variable not in self._ignored:
                 captured[name] = _used_part(value, attributes_read(code), ())
         return captured

@@ -3,13 +3,13 @@
 import inspect
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .grid import RESERVED, Grid, check_name, derive_seed
+from .grid import Grid, check_name, derive_seed
 
 _MESSAGE_LENGTH = 1000
 
@@ -110,10 +110,15 @@ class Study:
             return
         for key, item in value.items():
             variable = f"{name}_{key}"
-            owners = [other for other in self.metrics if f"{variable}_".startswith(f"{other}_")]
-            if owners != [name] or variable in self.grid.dims or variable in RESERVED:
+            if owner(variable, self.metrics) != name or variable in self.grid.dims:
                 raise ValueError(f"The name {variable!r} clashes with another in grid or metrics.")
             yield variable, _as_array(item)
+
+
+def owner(variable: str, metrics: Iterable[str]) -> str | None:
+    """The one metric that may fill a variable: the longest that its name starts with."""
+    fitting = (name for name in metrics if f"{variable}_".startswith(f"{name}_"))
+    return max(fitting, key=len, default=None)
 
 
 def _signature(function: Any, argument: str) -> inspect.Signature:

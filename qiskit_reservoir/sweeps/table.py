@@ -9,7 +9,7 @@ import psutil
 import xarray as xr
 
 from .grid import Grid
-from .study import Batch, Block
+from .study import Batch, Block, owner
 
 _LEAST_BYTES_PER_POINT = 40
 _NOT_RUN = "not run: the sweep was interrupted"
@@ -125,16 +125,9 @@ class Table:
         """The variables, in the order of the metrics. One that never answered is all NaN."""
         names = []
         for metric in self._metrics:
-            entries = sorted(
-                name
-                for name in self._columns
-                if name.startswith(f"{metric}_") and name not in self._metrics
-            )
-            kinds = self._columns.get(metric, {})
-            if not entries or any(column.present.any() for column in kinds.values()):
-                names.append(metric)
-            names += entries
-        return list(dict.fromkeys(names))
+            filled = [name for name in self._columns if owner(name, self._metrics) == metric]
+            names += sorted(name for name in filled if self._columns[name]) or [metric]
+        return names
 
     def _merged(self, name: str, errors: np.ndarray) -> np.ndarray:
         """The variable's richest kind of value. Points with another kind get an error."""

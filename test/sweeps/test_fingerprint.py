@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from qiskit_reservoir.sweeps.fingerprint import fingerprints
+from qiskit_reservoir.sweeps.fingerprint import fingerprints, scratch_names
 
 IMPORTS = """
 import dataclasses, functools, operator, types
@@ -27,6 +27,7 @@ PROGRAMS = [
     "class C:\n def __init__(self, k): self.k = k\n def m(self, r): return self.k\nf = C(@).m",
     "m = types.ModuleType('settings'); m.k = @\nf = lambda r: m.k",
     "v = {'k': @}\ndef f(r):\n out = {}\n out[v['k']] = v['k']\n return out",
+    "options = {'time': @}\ndef f(field):\n options['field'] = field\n return options",
     *(
         f"{setup}\nf = lambda r: v"
         for setup in [
@@ -58,8 +59,9 @@ def define(program, number=1):
     return scope["f"]
 
 
-def digest(function):
-    return fingerprints({"f": function})["f"]
+def digest(function, scratch=None):
+    scratch = scratch_names({"f": function}) if scratch is None else scratch
+    return fingerprints({"f": function}, scratch)["f"]
 
 
 @pytest.mark.parametrize("program", PROGRAMS)
@@ -97,6 +99,6 @@ def test_layout_comments_and_docstrings_do_not_count():
 )
 def test_running_a_function_does_not_change_it(program):
     function = define(program)
-    before = digest(function)
+    before, scratch = digest(function), scratch_names({"f": function})
     function(1)
-    assert digest(function) == before
+    assert digest(function, scratch) == before

@@ -178,6 +178,11 @@ def test_a_dict_cannot_overwrite_another_metric():
     assert result.a_b.item() == 1
 
 
+def test_a_metrics_name_may_start_with_anothers():
+    result = sweep(point, {}, {"a": lambda r: None, "a_b": lambda r: {"c": 2}})
+    assert list(result) == ["a", "a_b_c", "error"]
+
+
 @pytest.mark.parametrize(
     ("change", "error", "message"),
     [
