@@ -2,6 +2,7 @@
 
 from .reservoir import Reservoir
 from .simulation import Stream, simulate
+from .storage import load, save
 from .sweeps import sweep
 
-__all__ = ["Reservoir", "Stream", "simulate", "sweep"]
+__all__ = ["Reservoir", "Stream", "load", "save", "simulate", "sweep"]

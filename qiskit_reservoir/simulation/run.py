@@ -100,6 +100,8 @@ class Stream:
         self._position = self._runner.beginning()
         # Kernels carry only what later steps need; `state` repeats the last step in full.
         self._last_step: tuple[list[np.ndarray | None], np.ndarray] | None = None
+        # A resumed stream may instead have been given the whole state.
+        self._whole: list[PauliState] = []
 
     def run(self, chunk: Any) -> np.ndarray:
         """Advance through ``chunk``, of shape ``(T,)`` or ``(T, channels)``.
@@ -133,6 +135,7 @@ class Stream:
             position,
             (before_last if runner.drops_bits else [], inputs[-1:].copy()),
         )
+        self._whole = []
         return out
 
     @property
@@ -158,6 +161,8 @@ class Stream:
         return {c.qubits: to_density_matrix([(c, self._whole_state(k))]) for k, c in components}
 
     def _whole_state(self, index: int) -> PauliState:
+        if self._whole:
+            return self._whole[index]
         runner = self._runner
         part, current = runner.parts[index], self._position.averaged[index]
         if self._last_step is None or current is None:

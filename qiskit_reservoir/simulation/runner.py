@@ -11,7 +11,7 @@ from ..compiler.readouts import exact_readout, outcome_readout
 from ..engine.memory import aligned_zeros, require_memory
 from ..features import Parity
 from .shots import ObservableSampler, RecordSampler
-from .system import System
+from .system import Part, System
 
 # A chunk is short enough for Ctrl-C to feel prompt, and its tables stay in cache.
 _CHUNK_CYCLES = 3e8
@@ -83,6 +83,12 @@ class Runner:
             1, int(min(_CHUNK_CYCLES / max(cost, 1), _CHUNK_BYTES / max(row_bytes, 1), _CHUNK_ROWS))
         )
         require_memory(self.state_bytes, "The reservoir's state")
+
+    @property
+    def recorded_parts(self) -> dict[int, Part]:
+        """The components that have a state for each shot, by index, as in `Position.by_shot`."""
+        records = self._records
+        return dict(zip(records.indices, records.parts, strict=True)) if records else {}
 
     def random_streams(self, generator: np.random.Generator) -> list[np.random.Generator]:
         """Independent generators for `run`, so that no draw depends on the chunks' size."""

@@ -99,6 +99,7 @@ class RecordSampler:
 
     Attributes:
         parts: The components that write the recorded clbits.
+        indices: Their places among all components.
         cost: Cycles for a step of all shots.
         bytes_per_step: Working memory for each step.
         state_bytes: The memory that the shots' states take.
@@ -109,6 +110,7 @@ class RecordSampler:
         readout = system.memoized(
             ("records", *clbits), lambda: record_readout(system.program, clbits)
         )
+        self.indices = list(readout)
         self._clbits = [own for own, _ in readout.values()]
         self.parts = [system.part(("records", *clbits), k, ops) for k, (_, ops) in readout.items()]
         self._rows = [-(-shots >> part.dynamics.steady.shot_bits) for part in self.parts]

@@ -1,0 +1,164 @@
+"""A stream's position by qubits and Pauli bits, free of the kernels' layouts."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..engine.memory import require_memory
+from ..engine.pauli import PauliState, pauli_bits, wires_of
+from ..reservoir import Reservoir
+from .run import Stream
+
+if TYPE_CHECKING:
+    from .system import Part
+
+#: Independent factors of a state. Qubit ``q`` has the bits ``2q`` (z) and ``2q + 1`` (x).
+Factors = Sequence[PauliState]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """All that a stream needs to carry on. The first four attributes are its arguments.
+
+    A state may leave out a bit that is zero or that no later step depends on, and a qubit that
+    every step leaves in one fixed state.
+
+    Attributes:
+        generators: The sources of later shots.
+        last_input: Shape ``(1, channels)``, or ``None`` before the first step.
+        state: After that input, averaged over measurement outcomes.
+        previous: Before that input, if ``state`` is not whole; empty for the initial state.
+        by_shot: Like ``state``, with a row for each shot, for the qubits behind the parities.
+    """
+
+    reservoir: Reservoir
+    shots: int | None
+    initial_state: Any
+    progress: bool
+    generators: Sequence[np.random.Generator]
+    last_input: np.ndarray | None
+    state: Factors
+    previous: Factors | None
+    by_shot: Factors
+
+
+def snapshot_of(stream: Stream) -> Snapshot:
+    """Where ``stream`` stands. It shares the stream's arrays and generators."""
+    runner, position = stream._runner, stream._position
+    components = runner.system.program.components
+    earlier, last_input = stream._last_step or ([], None)
+
+    def by_qubit(index: int, state: PauliState, rows: int | None = 1) -> PauliState:
+        qubits = components[index].qubits
+        bits = tuple(None if b is None else 2 * qubits[b >> 1] + (b & 1) for b in state.bits)
+        return PauliState(bits, state.values[:rows])
+
+    def factors(parts: dict[int, "Part"], working: Sequence[Any], rows: int | None) -> Factors:
+        return [
+            by_qubit(index, part.dynamics.steady.unload(states), rows)
+            for (index, part), states in zip(parts.items(), working, strict=True)
+            if states is not None
+        ]
+
+    reservoir, shots, initial_state = stream._arguments
+    parts = dict(enumerate(runner.parts))
+    return Snapshot(
+        reservoir,
+        None if shots is None else int(shots),
+        initial_state,
+        bool(stream._progress),
+        stream._streams,
+        last_input,
+        [by_qubit(*pair) for pair in enumerate(stream._whole)]
+        or factors(parts, position.averaged, 1),
+        factors(parts, earlier, 1) if earlier else None,
+        factors(runner.recorded_parts, position.by_shot, shots),
+    )
+
+
+def resume(snapshot: Snapshot) -> Stream:
+    """The stream that stands at ``snapshot``, however this release plans its step."""
+    stream = Stream(
+        snapshot.reservoir,
+        shots=snapshot.shots,
+        initial_state=snapshot.initial_state,
+        progress=snapshot.progress,
+    )
+    runner, position = stream._runner, stream._position
+    if len(snapshot.generators) == len(stream._streams):
+        stream._streams = list(snapshot.generators)
+    elif snapshot.generators:
+        stream._streams = runner.random_streams(snapshot.generators[0])
+    if snapshot.last_input is None:
+        return stream
+    last_input = np.array(snapshot.last_input, dtype=float).reshape(
+        1, snapshot.reservoir.num_channels
+    )
+
+    def gathered(factors: Factors, index: int, bits: Sequence[int], rows: int = 1) -> PauliState:
+        def after_any_step() -> PauliState:
+            return runner.parts[index].whole_state_after(None, last_input, runner.readout.width)
+
+        qubits = runner.system.program.components[index].qubits
+        return _gather(factors, qubits, bits, rows, after_any_step)
+
+    def working(factors: Factors, index: int, part: "Part", rows: int = 1) -> np.ndarray:
+        kernel = part.dynamics.steady
+        return kernel.load(gathered(factors, index, kernel.final, rows), rows)
+
+    def averaged(factors: Factors) -> list[np.ndarray | None]:
+        return [
+            working(factors, k, part) if factors else None for k, part in enumerate(runner.parts)
+        ]
+
+    position.averaged = averaged(snapshot.state)
+    if snapshot.shots is not None:
+        recorded = {bit for factor in snapshot.by_shot for bit in factor.bits}
+        factors = [*snapshot.by_shot, *(f for f in snapshot.state if recorded.isdisjoint(f.bits))]
+        position.by_shot = [
+            working(factors, k, part, snapshot.shots) for k, part in runner.recorded_parts.items()
+        ]
+    if snapshot.previous is not None:
+        stream._last_step = averaged(snapshot.previous), last_input
+    else:
+        stream._last_step = [], last_input
+        if runner.drops_bits:
+            components = runner.system.program.components
+            stream._whole = [
+                gathered(snapshot.state, k, pauli_bits(range(len(component.qubits))))
+                for k, component in enumerate(components)
+            ]
+    return stream
+
+
+def _gather(
+    factors: Factors,
+    qubits: Sequence[int],
+    wanted: Sequence[int],
+    rows: int,
+    after_any_step: Callable[[], PauliState],
+) -> PauliState:
+    """The product of ``factors`` on the ``wanted`` bits of the wires that hold ``qubits``."""
+    require_memory(16 * rows << len(wanted), "The stream's state")
+    local_of = {2 * qubits[bit >> 1] + (bit & 1): bit for bit in wanted}
+    bits: list[int] = []
+    parts = []
+    for factor in factors:
+        if kept := [bit for bit in factor.bits if bit in local_of and bit is not None]:
+            bits += [local_of[bit] for bit in kept]
+            parts.append(factor.over(kept))
+    if absent := sorted(set(wires_of(wanted)) - set(wires_of(bits))):
+        # Such a qubit is either without effect, or the same after every step.
+        whole = after_any_step()
+        for wire in absent:
+            bits += pauli_bits([wire])
+            parts.append(whole.over(pauli_bits([wire])))
+    values = parts[0] if parts else np.ones((1, 1))
+    for part in parts[1:]:
+        product = part[:, :, None] * values[:, None, :]
+        values = product.reshape(len(product), -1)
+    if len(values) not in (1, rows):
+        raise ValueError(f"a stream has {len(values)} states for {rows} shots")
+    return PauliState(tuple(bits), values)
