@@ -1,7 +1,7 @@
 """Digests of functions with the values that they capture, the same in every process.
 
 The user's own functions, classes and modules are followed. Installed code counts by name. An object
-whose state cannot be told from its identity (a lock, a client, a generator) counts by its type.
+whose state cannot be told from its identity (a lock, a client, a file) counts by its type.
 """
 
 import dataclasses
@@ -13,7 +13,7 @@ import numbers
 import site
 import sys
 import sysconfig
-from collections.abc import Mapping, Set
+from collections.abc import Collection, Mapping, Set
 from hashlib import sha256
 from pathlib import PurePath
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
@@ -35,19 +35,35 @@ _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getuse
 _PACKAGE = __name__.partition(".")[0]
 
 
-def fingerprints(objects: Mapping[str, Any]) -> dict[str, str]:
-    """A digest of each object, without the counters, logs and caches that its code changes."""
-    survey = _Walk(frozenset())
-    survey.digest(list(objects.values()))
-    state = frozenset(survey.state)
-    return {name: _Walk(state).digest(value) for name, value in objects.items()}
+def scratch_names(objects: Mapping[str, Any]) -> list[str]:
+    """The counters, logs and caches: variables that the code changes, and that are still blank."""
+    return sorted({name for name, _, value in _written(objects) if _is_blank(value)})
+
+
+def fingerprints(objects: Mapping[str, Any], scratch: Collection[str]) -> dict[str, str]:
+    """A digest of each object, without the variables that `scratch_names` gave before any ran."""
+    ignored = frozenset(key for name, key, _ in _written(objects) if name in scratch)
+    return {name: _Walk(ignored).digest(value) for name, value in objects.items()}
+
+
+def _written(objects: Mapping[str, Any]) -> list[tuple[str, Any, Any]]:
+    """The name, identity and value of each variable that the objects' code changes."""
+    walk = _Walk(frozenset())
+    walk.digest(list(objects.values()))
+    return walk.written
+
+
+def _is_blank(value: Any) -> bool:
+    if isinstance(value, dict | list | set):
+        return all(map(_is_blank, value.values() if isinstance(value, dict) else value))
+    return value is None or (isinstance(value, int | float) and not value)
 
 
 class _Walk:
     """One pass over everything that some objects refer to."""
 
     def __init__(self, ignored: frozenset[Any]) -> None:
-        self.state: set[Any] = set()
+        self.written: list[tuple[str, Any, Any]] = []
         self._ignored = ignored
         self._seen: dict[int, tuple[Any, str]] = {}
 
@@ -76,7 +92,7 @@ class _Walk:
         if isinstance(value, FunctionType) and _is_users(value.__globals__):
             return value.__code__, value.__defaults__, value.__kwdefaults__, self._captured(value)
         if isinstance(value, type) and _is_users_class(value):
-            members = vars(value).items()
+            members = sorted(vars(value).items())
             return value.__bases__, {k: v for k, v in members if _is_member(k, v)}
         if isinstance(value, MethodType):
             return value.__func__, value.__self__
@@ -102,9 +118,9 @@ class _Walk:
         captured = {}
         for name, (value, variable) in sorted(found.items()):
             if name in rebound:
-                self.state.add(variable)
+                self.written.append((name, variable, value))
             if name in changed and isinstance(value, list | dict | set):
-                self.state.add(id(value))
+                self.written.append((name, id(value), value))
             if variable not in self._ignored:
                 captured[name] = _used_part(value, attributes_read(code), ())
         return captured
@@ -120,16 +136,18 @@ def _used_part(value: Any, names: set[str], parents: tuple[ModuleType, ...]) -> 
 
 def _is_users(scope: Mapping[str, Any]) -> bool:
     """Whether a module's globals are those of a script, a notebook or an editable project."""
-    name, file = scope.get("__name__") or "", scope.get("__file__")
+    name = scope.get("__name__") or ""
     top = name.partition(".")[0]
-    if top == _PACKAGE or top in sys.builtin_module_names:
+    # A compiled submodule has no file, but its package does.
+    file = scope.get("__file__") or getattr(sys.modules.get(top), "__file__", None)
+    if top in ("", _PACKAGE, *sys.builtin_module_names):
         return False
     return name == "__main__" or not file or not str(file).startswith(_INSTALLED)
 
 
 def _is_users_class(kind: type) -> bool:
-    module = sys.modules.get(kind.__module__)
-    return module is None or _is_users(vars(module))
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    return _is_users({"__name__": kind.__module__, "__file__": file})
 
 
 def _is_member(name: str, value: Any) -> bool:
@@ -163,6 +181,9 @@ def _data(value: Any) -> Any:
         return value.num_qubits, value.to_sparse_list()
     if isinstance(value, Pauli | PauliList):
         return value.x, value.z, value.phase
+    if isinstance(value, np.random.Generator):
+        # Its seed, which drawing from it leaves alone.
+        return repr(value.bit_generator.seed_seq)
     if isinstance(value, BackendV2):
         return value.name
     if dataclasses.is_dataclass(value):
@@ -172,9 +193,10 @@ def _data(value: Any) -> Any:
 
 def _data_by_protocol(value: Any) -> Any:
     kind = type(value)
+    module = kind.__module__ or ""  # Qiskit's singleton classes have none.
     if hasattr(kind, "get_params"):
         return value.get_params(deep=False)
-    if kind.__module__.startswith("qiskit_aer.noise") and hasattr(kind, "to_dict"):
+    if module.startswith("qiskit_aer.noise") and hasattr(kind, "to_dict"):
         described = value.to_dict()
         errors = described.get("errors", [described])
         return [{key: item for key, item in error.items() if key != "id"} for error in errors]
@@ -185,7 +207,7 @@ def _data_by_protocol(value: Any) -> Any:
         return value.dist.name, value.args, value.kwds
     if "__wrapped__" in attributes:
         return attributes["__wrapped__"]
-    is_ours = kind.__module__.partition(".")[0] == _PACKAGE
+    is_ours = module.partition(".")[0] == _PACKAGE
     if is_ours or _is_users_class(kind) or isinstance(value, SimpleNamespace):
         slots = {name: getattr(value, name, None) for name in getattr(kind, "__slots__", ())}
         return {
@@ -193,6 +215,6 @@ def _data_by_protocol(value: Any) -> Any:
             for name, item in sorted({**slots, **attributes}.items())
             if not isinstance(getattr(kind, name, None), functools.cached_property)
         }
-    if kind.__module__ == "operator":  # attrgetter and its kin.
+    if module == "operator":  # attrgetter and its kin.
         return value.__reduce__()[1]
     return None
