@@ -129,7 +129,7 @@ def split(model: LinearModel, scales: np.ndarray) -> tuple[Component, ...]:
     components = []
     for index, part in enumerate(model.parts):
         weights = model.weights[:, part.columns]
-        features = weights.any(axis=1).nonzero()[0]
+        features = np.flatnonzero(weights.any(axis=1))
         compiled = model.program.components[index] if part.qubits else None
         preparation, step = (compiled.preparation, compiled.step) if compiled else ((), ())
         components.append(

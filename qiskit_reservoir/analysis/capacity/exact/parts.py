@@ -54,7 +54,7 @@ def centre(
         NoStationaryStateError: Unless all that the features see of the part is forgotten.
     """
     part = expansion.part
-    rows = weights.any(axis=1).nonzero()[0]
+    rows = np.flatnonzero(weights.any(axis=1))
     weights = weights[rows]
     reads = weights @ expansion.reads
     steps, influx = expansion.steps[:, 1:, 1:], expansion.steps[:, 1:, 0]
