@@ -5,18 +5,18 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from qiskit_reservoir.circuits.columns import count_columns
-from qiskit_reservoir.circuits.inputs import Sequences, as_sequences
-from qiskit_reservoir.learning.data import check_table, check_width, column_names
+from qiskit_reservoir.circuits.inputs import Sequences
+from qiskit_reservoir.learning.data import check_table, check_width, column_names, read_series
 from qiskit_reservoir.learning.device import Device
 from qiskit_reservoir.learning.driver import Driver
-from qiskit_reservoir.learning.scaling import InputScaling
+from qiskit_reservoir.learning.scaling import check_scaling, fit_scaling
 from qiskit_reservoir.library import chain_reservoir
 from qiskit_reservoir.reservoir import Reservoir
 from qiskit_reservoir.scalars import as_count
@@ -24,9 +24,10 @@ from qiskit_reservoir.scalars import as_count
 if TYPE_CHECKING:
     from qiskit_reservoir.primitives import ReservoirEstimator
 
-# The default reservoir has a chain of three for each channel, within these bounds. Past the upper
-# one it still has a qubit for each channel, which it needs to tell them apart.
-_FEWEST_QUBITS, _MOST_QUBITS = 12, 96
+# Past this the default reservoir has only the qubit for each channel that tells them apart.
+_MOST_QUBITS = 96
+# Reservoirs are immutable, so the fits of a cross-validation can share one and its compiled step.
+_unseeded_chains = lru_cache(maxsize=8)(chain_reservoir)
 
 
 class BaseReservoirModel(BaseEstimator):
@@ -35,6 +36,8 @@ class BaseReservoirModel(BaseEstimator):
     A subclass's ``fit`` calls ``_prepare``, trains on the driver's features and ends with
     ``_adopt``, so a fit that fails leaves the model as it was.
     """
+
+    _FEWEST_QUBITS, _QUBITS_PER_CHANNEL = 12, 3
 
     def __init__(
         self,
@@ -67,24 +70,23 @@ class BaseReservoirModel(BaseEstimator):
                 "random_state must be a non-negative integer, a generator or None, got "
                 f"{self.random_state!r}."
             ) from error
-        check_table(X)
-        channels = count_columns(X, "X") if self.reservoir is None else self.reservoir.num_channels
-        values = as_sequences(X, channels, "X").values
-        if not len(values):
-            raise ValueError("X is empty: it has 0 samples.")
         reservoir = self.reservoir
+        values = read_series(X, None if reservoir is None else reservoir.num_channels).values
         if reservoir is None:
             seed = None if self.random_state is None else rng
-            reservoir = self._default_reservoir(channels, seed)
+            reservoir = self._default_reservoir(values.shape[1], seed)
             if (device := self._device()) is not None:
                 reservoir = device.place(reservoir)
-        scaling = InputScaling.from_data(values, reservoir.input_range) if self.scaling else None
+        scaling = fit_scaling(self.scaling, values, reservoir.input_range)
         seeds = tuple(rng.integers(2**63, size=2).tolist())
         driver = Driver(reservoir, scaling, column_names(X), self.shots, seeds)
         return driver, driver.read(X), rng
 
     def _default_reservoir(self, channels: int, seed: np.random.Generator | None) -> Reservoir:
-        qubits = max(_FEWEST_QUBITS, min(3 * channels, _MOST_QUBITS), channels)
+        wanted = min(self._QUBITS_PER_CHANNEL * channels, _MOST_QUBITS)
+        qubits = max(self._FEWEST_QUBITS, wanted, channels)
+        if seed is None:
+            return _unseeded_chains(qubits, channels=channels)
         return chain_reservoir(qubits, channels=channels, seed=seed)
 
     def _device(self) -> Device | None:
@@ -129,10 +131,7 @@ class BaseReservoirModel(BaseEstimator):
         check_table(X)
         channels = self.reservoir_.num_channels
         check_width(X, self, f"Time runs along the rows, and it has {channels} input channel(s).")
-        inputs = self._driver.read(X)
-        if not len(inputs.values):
-            raise ValueError("X is empty: it has 0 samples.")
-        return inputs
+        return self._driver.read(X)
 
     def _features(self, inputs: Sequences, wanted: np.ndarray | None = None) -> np.ndarray:
         """Return the fitted model's features, end to end; a device reads only ``wanted`` rows."""
@@ -155,7 +154,11 @@ class BaseReservoirModel(BaseEstimator):
                 )
         if self.shots is not None:
             as_count(self.shots, "shots")
-        if self.scaling not in ("auto", None):
-            raise ValueError(f"scaling must be 'auto' or None, got {self.scaling!r}.")
-        if self.start not in ("continue", "fresh"):
-            raise ValueError(f"start must be 'continue' or 'fresh', got {self.start!r}.")
+        check_scaling(self.scaling)
+        check_start(self.start)
+
+
+def check_start(start: object) -> None:
+    """Refuse a bad value of the ``start`` option."""
+    if start not in ("continue", "fresh"):
+        raise ValueError(f"start must be 'continue' or 'fresh', got {start!r}.")

@@ -8,7 +8,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.dummy import DummyRegressor
 
-from qiskit_reservoir.learning.recursion import RecursionRegressor, fit_scaling, measure_washouts
+from qiskit_reservoir.learning.recursion import RecursionRegressor, measure_washouts
+from qiskit_reservoir.learning.scaling import fit_scaling
 from qiskit_reservoir.scalars import as_count, as_real
 
 
@@ -110,7 +111,9 @@ class EchoStateBaseline(RecursionRegressor):
 
     def _prepare(self, series: list[np.ndarray], rng: np.random.Generator) -> tuple[Any, list[int]]:
         channels = series[0].shape[1]
-        scaling = fit_scaling(self.scaling, series, np.tile([-1.0, 1.0], (channels, 1)))
+        scaling = fit_scaling(
+            self.scaling, np.concatenate(series), np.tile([-1.0, 1.0], (channels, 1))
+        )
         source = np.random.default_rng(0) if self.random_state is None else rng
         system = scaling, self._draw_weights(channels, source)
         return system, measure_washouts(

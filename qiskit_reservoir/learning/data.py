@@ -1,13 +1,83 @@
-"""Targets and column names, read to match a model's inputs."""
+"""A user's series, targets and column names, read to match a model."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
+from sklearn.metrics import r2_score
 
-from qiskit_reservoir.circuits.inputs import Sequences, as_real_array
+from qiskit_reservoir.circuits.columns import count_columns
+from qiskit_reservoir.circuits.inputs import Sequences, as_real_array, as_sequences
+
+# Single precision, or a pipeline's round-off, must not disguise the training series.
+_SAME_SERIES = 1e-6
+# Newest-first or shuffled rows step back in time more often than this; a change of clocks does not.
+_BACKWARD_SHARE = 0.25
+
+
+def read_series(X: Any, channels: int | None = None) -> Sequences:
+    """Return the series in ``X``, which must have some rows; by default, of any one width."""
+    check_table(X)
+    for series in X if isinstance(X, list | tuple) else [X]:
+        if not (isinstance(series, pd.Series | pd.DataFrame) and holds_times(series.index)):
+            continue
+        if np.sum(series.index[1:] < series.index[:-1]) > _BACKWARD_SHARE * len(series):
+            raise ValueError("X must run from its oldest row to its newest: call sort_index().")
+    inputs = as_sequences(X, count_columns(X, "X") if channels is None else channels, "X")
+    if not len(inputs.values):
+        raise ValueError("X is empty: it has 0 samples.")
+    return inputs
+
+
+def holds_times(index: pd.Index) -> bool:
+    """Return whether the labels are dates, durations or periods."""
+    return isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex | pd.PeriodIndex)
+
+
+def is_same_series(values: np.ndarray, history: np.ndarray | None) -> bool:
+    """Return whether two arrays of shape ``(T, channels)`` agree up to round-off."""
+    if history is None or values.shape != history.shape:
+        return False
+    return bool(np.all(np.abs(values - history) <= _SAME_SERIES * np.ptp(history, axis=0)))
+
+
+def shaped_predictions(rows: Any, inputs: Sequences, row_shape: tuple[int, ...]) -> Any:
+    """Return a readout's predictions in the form of ``inputs``, with rows as in training."""
+    rows = np.reshape(rows, (-1, *row_shape))  # some readouts flatten a single column
+    if inputs.form == "single":
+        return rows
+    return inputs.split(rows) if inputs.form == "list" else np.array(inputs.split(rows))
+
+
+def score_known(
+    predict: Callable[[np.ndarray], Any],
+    inputs: Sequences,
+    y: Any,
+    row_shape: tuple[int, ...],
+    sample_weight: Any,
+) -> float:
+    """Return the mean R² of the outputs; ``predict(wanted)`` gives the rows that have a target."""
+    rows = len(inputs.values)
+    true = check_outputs(as_targets(y, inputs), row_shape).reshape(rows, -1)
+    weights = (
+        np.ones(rows)
+        if sample_weight is None
+        else as_targets(sample_weight, inputs, "sample_weight").reshape(rows)
+    )
+    known = ~np.isnan(true)
+    if known.sum(axis=0).min() < 2:
+        raise ValueError("y must have at least two known targets for each output.")
+    predicted, wanted = np.empty_like(true), known.any(axis=1)
+    predicted[wanted] = np.reshape(predict(wanted), (-1, true.shape[1]))
+    scores = [
+        r2_score(true[kept, k], predicted[kept, k], sample_weight=weights[kept])
+        for k, kept in enumerate(known.T)
+    ]
+    return float(np.mean(scores))
 
 
 def as_targets(y: Any, inputs: Sequences, argument: str = "y") -> np.ndarray:
@@ -39,6 +109,14 @@ def check_table(X: Any) -> None:
     """Refuse an array that is no series of numbers, in the words that scikit-learn expects."""
     if issparse(X):
         raise TypeError("X is sparse, which is not supported. Pass X.toarray().")
+    if isinstance(X, pd.Series) and len(X) and np.ndim(X.iloc[0]):
+        raise TypeError(
+            "X is a pandas Series of arrays, which could be several series or the rows of one. "
+            "Pass a list of arrays for several series, or np.stack(X) for one."
+        )
+    if isinstance(X, pd.DataFrame):
+        for name, column in X.select_dtypes(exclude=["number", "bool"]).items():
+            as_real_array(column, f"Column {name!r} of X")
     if not isinstance(X, np.ndarray) or X.ndim < 2:
         return
     if X.dtype.kind == "c":

@@ -8,16 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from qiskit_reservoir.circuits.inputs import Sequences, as_sequences
+from qiskit_reservoir.circuits.inputs import Sequences
 from qiskit_reservoir.features import Parity
-from qiskit_reservoir.learning.data import check_columns, column_names, end_to_end, one_series
+from qiskit_reservoir.learning.data import (
+    check_columns,
+    column_names,
+    end_to_end,
+    is_same_series,
+    one_series,
+    read_series,
+)
 from qiskit_reservoir.learning.device import Device
 from qiskit_reservoir.learning.scaling import InputScaling
 from qiskit_reservoir.reservoir import Reservoir, specification_of
 from qiskit_reservoir.simulation import Stream, simulate
 
-# Single precision, or a pipeline's round-off, must not disguise the training series.
-_SAME_SERIES = 1e-6
 _KEPT_ROWS = 1024
 
 
@@ -48,7 +53,7 @@ class Driver:
     def read(self, X: Any) -> Sequences:
         """Return the user's series in the reservoir's units, once sure that it can take them."""
         check_columns(column_names(X), self.columns)
-        inputs = as_sequences(X, self.reservoir.num_channels, "X")
+        inputs = read_series(X, self.reservoir.num_channels)
         if self.scaling is not None:
             inputs = replace(inputs, values=self.scaling(inputs.values))
         specification_of(self.reservoir).parse_inputs(inputs.shaped(inputs.values), "X")
@@ -85,7 +90,7 @@ class Driver:
         With ``resume``, one new series follows on from one training series. Everything else begins
         from the initial state. ``device`` and ``wanted`` are as for :meth:`train`.
         """
-        if resume and self.can_follow(inputs) and not self._is_history(inputs.values):
+        if resume and self.can_follow(inputs) and not is_same_series(inputs.values, self.history):
             return self._follow(inputs.values, device, wanted)[0]
         if device is not None:
             return device.measure(self.reservoir, inputs, wanted)
@@ -143,9 +148,3 @@ class Driver:
     def _from_initial_state(self, inputs: Sequences, seed: int) -> np.ndarray:
         series = inputs.shaped(inputs.values)
         return end_to_end(simulate(self.reservoir, series, shots=self.shots, seed=seed))
-
-    def _is_history(self, values: np.ndarray) -> bool:
-        if self.history is None or values.shape != self.history.shape:
-            return False
-        tolerance = _SAME_SERIES * np.ptp(self.history, axis=0)
-        return bool(np.all(np.abs(values - self.history) <= tolerance))

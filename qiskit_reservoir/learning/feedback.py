@@ -8,7 +8,8 @@ from typing import Any, Literal
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from qiskit_reservoir.learning.recursion import RecursionRegressor, fit_scaling, measure_washouts
+from qiskit_reservoir.learning.recursion import RecursionRegressor, measure_washouts
+from qiskit_reservoir.learning.scaling import fit_scaling
 from qiskit_reservoir.library import FeedbackReservoir, feedback_reservoir
 from qiskit_reservoir.simulation import Stream
 
@@ -61,7 +62,7 @@ class FeedbackRegressor(RecursionRegressor):
             raise ValueError(
                 f"X has {channels} channel(s), but the reservoir takes {loop.num_channels}."
             )
-        scaling = fit_scaling(self.scaling, series, loop.input_range)
+        scaling = fit_scaling(self.scaling, np.concatenate(series), loop.input_range)
 
         def run_exactly(values: np.ndarray, start: float) -> np.ndarray:
             """Both the qubits and the fed-back features remember, so both start apart."""

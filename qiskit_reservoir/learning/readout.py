@@ -47,6 +47,16 @@ def new_readout(readout: BaseEstimator | None, rng: np.random.Generator) -> Base
     return twin.set_params(**{name: int(rng.integers(2**31)) for name in unset})
 
 
+def learns_online(model: BaseEstimator) -> bool:
+    """The condition for ``available_if`` under which a model has ``partial_fit``."""
+    if model.readout is not None and not hasattr(model.readout, "partial_fit"):
+        raise AttributeError(
+            f"partial_fit needs a readout that has it, which {type(model.readout).__name__} does "
+            "not. Use TimeSeriesRidge(), TimeSeriesRidge([alpha]) or an SGD model."
+        )
+    return True
+
+
 def training_rows(targets: Sequence[np.ndarray], washouts: Sequence[int]) -> np.ndarray:
     """Mark the entries of the joined targets that are past their series' washout and not NaN.
 

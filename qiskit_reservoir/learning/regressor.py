@@ -8,31 +8,27 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
-from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
-from qiskit_reservoir.circuits.columns import count_columns
-from qiskit_reservoir.circuits.inputs import as_sequences
 from qiskit_reservoir.learning.base import BaseReservoirModel
-from qiskit_reservoir.learning.data import as_targets, check_outputs, check_table, column_names
+from qiskit_reservoir.learning.data import (
+    as_targets,
+    check_outputs,
+    column_names,
+    read_series,
+    score_known,
+    shaped_predictions,
+)
 from qiskit_reservoir.learning.opening import Opening
 from qiskit_reservoir.learning.readout import (
     fit_readout,
+    learns_online,
     new_readout,
     training_rows,
     update_readout,
 )
 from qiskit_reservoir.learning.washout import choose_washouts, past_washouts
-
-
-def _learns_online(model: ReservoirRegressor) -> bool:
-    if model.readout is not None and not hasattr(model.readout, "partial_fit"):
-        raise AttributeError(
-            f"partial_fit needs a readout that has it, which {type(model.readout).__name__} does "
-            "not. Use the default, TimeSeriesRidge([alpha]) or SGDRegressor()."
-        )
-    return True
 
 
 class ReservoirRegressor(MultiOutputMixin, RegressorMixin, BaseReservoirModel):
@@ -48,8 +44,8 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, BaseReservoirModel):
             readout. ``"auto"`` is the steps after which different initial states give the same
             features to 1e-3, but at most a quarter of each series.
         scaling: ``"auto"`` maps each channel's training range onto the middle 80% of the
-            reservoir's ``input_range``, and squeezes new extremes into the rest. ``None`` feeds
-            raw values.
+            reservoir's ``input_range``, and squeezes outliers and new extremes into the rest.
+            ``None`` feeds raw values.
         start: With ``"continue"``, a model fitted on one series takes a new series to follow
             directly on it. The training series itself, a list or batch of series, and anything
             with ``"fresh"`` begin from the initial state.
@@ -89,7 +85,7 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, BaseReservoirModel):
         self._opening = None
         return self
 
-    @available_if(_learns_online)
+    @available_if(learns_online)
     def partial_fit(self, X: Any, y: Any) -> Self:
         """Train on more rows, in memory that does not grow with their number.
 
@@ -112,11 +108,9 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, BaseReservoirModel):
         earlier, fitted = self._opening, self.__sklearn_is_fitted__()
         if fitted and earlier is None:
             return self._extend(X, y)
-        check_table(X)
         if fitted:
             self._inputs(X)
-        channels = count_columns(X, "X") if earlier is None else earlier.values.shape[1]
-        raw = as_sequences(X, channels, "X")
+        raw = read_series(X, None if earlier is None else earlier.values.shape[1])
         if raw.form != "single" or self.start == "fresh" or self.estimator is not None:
             if fitted:
                 return self._extend(X, y)
@@ -142,14 +136,8 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, BaseReservoirModel):
             gives a list, and a batch gives one array.
         """
         inputs = self._inputs(X)
-        # Some readouts flatten a single column.
-        predictions = np.reshape(
-            self.readout_.predict(self._features(inputs)), (-1, *self._output_shape)
-        )
-        if inputs.form == "single":
-            return predictions
-        series = inputs.split(predictions)
-        return series if inputs.form == "list" else np.array(series)
+        predictions = self.readout_.predict(self._features(inputs))
+        return shaped_predictions(predictions, inputs, self._output_shape)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R² over all known targets, averaged over the outputs; it equals 1 − NMSE.
@@ -163,24 +151,11 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, BaseReservoirModel):
             sample_weight: A weight for each row, laid out as ``y`` is for one output.
         """
         inputs = self._inputs(X)
-        rows = len(inputs.values)
-        true = check_outputs(as_targets(y, inputs), self._output_shape).reshape(rows, -1)
-        weights = (
-            np.ones(rows)
-            if sample_weight is None
-            else as_targets(sample_weight, inputs, "sample_weight").reshape(rows)
-        )
-        known = ~np.isnan(true)
-        if known.sum(axis=0).min() < 2:
-            raise ValueError("y must have at least two known targets for each output.")
-        predicted, wanted = np.empty_like(true), known.any(axis=1)
-        features = self._features(inputs, wanted)[wanted]
-        predicted[wanted] = np.reshape(self.readout_.predict(features), (len(features), -1))
-        scores = [
-            r2_score(true[kept, k], predicted[kept, k], sample_weight=weights[kept])
-            for k, kept in enumerate(known.T)
-        ]
-        return float(np.mean(scores))
+
+        def predict(wanted: np.ndarray) -> Any:
+            return self.readout_.predict(self._features(inputs, wanted)[wanted])
+
+        return score_known(predict, inputs, y, self._output_shape, sample_weight)
 
     def _fit(self, X: Any, y: Any, columns: tuple[Any, ...] | None, *, online: bool) -> None:
         driver, inputs, rng = self._prepare(X)
@@ -198,7 +173,7 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, BaseReservoirModel):
     def _extend(self, X: Any, y: Any) -> Self:
         driver, inputs = self._driver, self._inputs(X)
         if driver.scaling is not None:
-            driver.scaling.require_constants(as_sequences(X, self.n_features_in_, "X").values)
+            driver.scaling.require_constants(read_series(X, self.n_features_in_).values)
         targets = check_outputs(as_targets(y, inputs), self._output_shape)
         resume = self.start == "continue" and driver.can_follow(inputs)
         series = inputs.split(inputs.values)

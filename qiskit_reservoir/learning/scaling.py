@@ -9,8 +9,10 @@ import numpy as np
 from qiskit_reservoir.engine.saturation import saturate
 
 # The training range fills this share of the input range; new extremes share the rest.
-_CORE = 0.8
+CORE = 0.8
 _ROUND_OFF = 16 * np.finfo(float).eps
+# An outlier is one of very few values, and lies many times the range of the others beyond them.
+_ROWS_PER_OUTLIER, _FEWEST_ROWS, _FAR = 500, 20, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +35,8 @@ class InputScaling:
 
     @classmethod
     def from_data(cls, values: np.ndarray, input_range: np.ndarray) -> InputScaling:
-        """Fit the map to training values of shape ``(rows, channels)``."""
-        low, high = values.min(axis=0), values.max(axis=0)
+        """Fit the map to training values of shape ``(rows, channels)``, less any outliers."""
+        low, high = np.transpose([_usual_range(channel) for channel in values.T])
         centre, radius = low / 2 + high / 2, high / 2 - low / 2
         varies = radius > _ROUND_OFF * np.abs(centre)
         return cls(centre, np.where(varies, radius, np.inf), input_range)
@@ -51,6 +53,30 @@ class InputScaling:
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """Return values of shape ``(rows, channels)`` in the reservoir's units."""
         with np.errstate(over="ignore"):
-            position = saturate(_CORE * (values - self.centre) / self.radius, _CORE)
+            position = saturate(CORE * (values - self.centre) / self.radius, CORE)
         low, high = self.input_range.T
         return np.clip((low + high) / 2 + position * (high - low) / 2, low, high)
+
+
+def check_scaling(scaling: object) -> None:
+    """Refuse a bad value of the ``scaling`` option."""
+    if scaling not in ("auto", None):
+        raise ValueError(f"scaling must be 'auto' or None, got {scaling!r}.")
+
+
+def fit_scaling(scaling: object, values: np.ndarray, limits: np.ndarray) -> InputScaling | None:
+    """Return the map from ``values`` into ``limits`` that the ``scaling`` option asks for."""
+    check_scaling(scaling)
+    return InputScaling.from_data(values, limits) if scaling else None
+
+
+def _usual_range(values: np.ndarray) -> tuple[float, float]:
+    """The range without outliers, one of which would squeeze all other values into a point."""
+    if len(values) >= _FEWEST_ROWS:
+        spared = 1 + len(values) // _ROWS_PER_OUTLIER
+        low, high = np.partition(values, [spared, -1 - spared])[[spared, -1 - spared]].tolist()
+        # Where the others are constant, the rare values are the signal.
+        if high - low > 2 * _ROUND_OFF * abs(high):
+            reach = _FAR * (high - low)
+            values = values[(values >= low - reach) & (values <= high + reach)]
+    return values.min(), values.max()

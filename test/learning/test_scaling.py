@@ -42,3 +42,24 @@ def test_tiny_units_are_not_mistaken_for_constants():
     np.testing.assert_allclose(
         InputScaling.from_data(values, RANGES)(values), [[-0.8, 1], [0.8, 9]]
     )
+
+
+@pytest.mark.parametrize("outliers", [[1e9], [-9999], [1e3, 1e9, -1e6]])
+def test_outliers_leave_the_map_of_the_other_values_alone(outliers):
+    usual = np.linspace(0, 1, 1000)[:, None]
+    scaling = InputScaling.from_data(np.r_[usual, np.c_[outliers]], RANGES[:1])
+    np.testing.assert_allclose(scaling(usual), 1.6 * usual - 0.8, atol=1e-14)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.eye(1000)[7],
+        np.random.default_rng(0).lognormal(size=1000),
+        np.random.default_rng(0).normal(size=1000) + 1e4 * (np.arange(1000) % 100 == 0),
+    ],
+    ids=["one event", "heavy tail", "pulses"],
+)
+def test_rare_values_that_are_the_signal_stay_in_the_range(values):
+    scaled = InputScaling.from_data(values[:, None], RANGES[:1])(values[:, None])
+    np.testing.assert_allclose([scaled.min(), scaled.max()], [-0.8, 0.8])

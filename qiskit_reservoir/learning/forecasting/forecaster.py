@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -13,7 +12,6 @@ from sklearn.metrics import r2_score
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from qiskit_reservoir.circuits.columns import count_columns
 from qiskit_reservoir.engine.memory import require_memory
 from qiskit_reservoir.learning.base import BaseReservoirModel
 from qiskit_reservoir.learning.data import check_table, check_width, column_names
@@ -21,18 +19,20 @@ from qiskit_reservoir.learning.forecasting.loop import AffineReadout, Loop, Orig
 from qiskit_reservoir.learning.forecasting.model import Predictor, Reading, as_observations
 from qiskit_reservoir.learning.forecasting.search import JITTERS, TrainingSet, choose_regularisation
 from qiskit_reservoir.learning.forecasting.trend import Differencing
-from qiskit_reservoir.learning.readout import PerOutputReadout, fit_readout, new_readout
+from qiskit_reservoir.learning.readout import (
+    fit_readout,
+    learns_online,
+    new_readout,
+    update_readout,
+)
 from qiskit_reservoir.learning.ridge import TimeSeriesRidge
 from qiskit_reservoir.learning.washout import choose_washouts
-from qiskit_reservoir.library import chain_reservoir
 from qiskit_reservoir.reservoir import Reservoir
 from qiskit_reservoir.scalars import as_count, as_real
 
 if TYPE_CHECKING:
     from qiskit_reservoir.primitives import ReservoirEstimator
 
-# A closed loop compounds its errors, so it needs more features than a one-step regression.
-_FEWEST_QUBITS, _MOST_QUBITS = 36, 96
 _FEWEST_ROWS, _FEWEST_ROWS_TO_SEARCH = 4, 12
 _UNSEARCHED_JITTER = 1e-2
 _LONGEST_VALIDATION = 100
@@ -55,7 +55,8 @@ class ReservoirForecaster(BaseReservoirModel):
             reservoir's ``input_range``.
         start: With ``"continue"``, one new series follows directly on the one training series.
             The training series itself, a list or batch of series, and anything with ``"fresh"``
-            begin from the initial state.
+            begin from the initial state. So does a series longer than the washout whose dates
+            skip more than four rows.
         difference: Whether to forecast increments and add them up, which lets a forecast leave
             the training range. ``"auto"`` does so for each channel that trends or wanders, unless
             ``scaling`` is None.
@@ -84,6 +85,9 @@ class ReservoirForecaster(BaseReservoirModel):
         n_features_in_: The number of channels.
         feature_names_in_: The columns of ``X``, if they are all strings.
     """
+
+    # A closed loop compounds its errors, so it needs more features than a one-step regression.
+    _FEWEST_QUBITS, _QUBITS_PER_CHANNEL = 36, 6
 
     def __init__(
         self,
@@ -128,8 +132,7 @@ class ReservoirForecaster(BaseReservoirModel):
             The model.
         """
         self._check_options()
-        check_table(X)
-        channels = count_columns(X, "X") if self.reservoir is None else self.reservoir.num_channels
+        channels = None if self.reservoir is None else self.reservoir.num_channels
         observed = as_observations(X, channels)
         automatic = None if self.scaling else False
         difference = automatic if self.difference == "auto" else bool(self.difference)
@@ -141,7 +144,9 @@ class ReservoirForecaster(BaseReservoirModel):
 
         washouts = choose_washouts(self.washout, driver.reservoir, inputs.split(inputs.values))
         seed = 0 if self.random_state is None else int(rng.integers(2**63))
-        data = TrainingSet.of(reading.positions, washouts, np.random.default_rng(seed))
+        # Only an outlier lies beyond the input range; as a target it would swamp all the others.
+        positions = replace(reading.positions, values=np.clip(reading.positions.values, -1, 1))
+        data = TrainingSet.of(positions, washouts, np.random.default_rng(seed))
         if len(data.rows) < _FEWEST_ROWS:
             raise ValueError(
                 f"X has {len(observed.values)} sample(s), of which {len(data.rows)} lie between "
@@ -176,7 +181,7 @@ class ReservoirForecaster(BaseReservoirModel):
         self.validation_horizon_ = horizon
         return self
 
-    @available_if(lambda self: self.readout is None or hasattr(self.readout, "partial_fit"))
+    @available_if(learns_online)
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Train on further rows; forecasts then begin at their end.
 
@@ -210,7 +215,7 @@ class ReservoirForecaster(BaseReservoirModel):
         seen = np.r_[self._predictor.seen, data.extremes]
         predictor = replace(self._predictor, seen=np.array([seen.min(axis=0), seen.max(axis=0)]))
         if len(features):
-            readout = _updated(self.readout_, features, targets)
+            readout = update_readout(self.readout_, features, targets, np.ones(targets.shape, bool))
             affine = predictor.affine and AffineReadout.of(readout, features)
             predictor = replace(predictor, readout=readout, affine=affine)
         self._remember(loop, reading, predictor, shaken)
@@ -292,6 +297,9 @@ class ReservoirForecaster(BaseReservoirModel):
         check_width(X, self, "Time runs along the rows, and each channel is a column.")
         loop = Loop(self._driver, self._device())
         end = self._ends[0] if self.start == "continue" and self._form == "single" else None
+        # A series too short to wash out the initial state is still better off with the stale one.
+        if end is not None and end.labels.leaves_gap(X) and len(X) > self.washout_:
+            end = None
         return loop, Reading.of(X, loop, self._predictor.differencing, end, always_new)
 
     def _remember(
@@ -299,10 +307,6 @@ class ReservoirForecaster(BaseReservoirModel):
     ) -> None:
         self._ends, self._form = reading.ends(loop), reading.observed.form
         self._predictor, self.readout_, self._shaken = predictor, predictor.readout, shaken
-
-    def _default_reservoir(self, channels: int, seed: np.random.Generator | None) -> Reservoir:
-        qubits = max(_FEWEST_QUBITS, min(6 * channels, _MOST_QUBITS), channels)
-        return chain_reservoir(qubits, channels=channels, seed=seed)
 
     def _check_steps(self, steps: int) -> None:
         on_sampler = self.estimator is not None and self.estimator.sampler is not None
@@ -323,14 +327,3 @@ class ReservoirForecaster(BaseReservoirModel):
         if self.validation_horizon != "auto":
             as_count(self.validation_horizon, "validation_horizon")
         as_count(self.max_device_steps, "max_device_steps", minimum=0)
-
-
-def _updated(readout: Any, features: np.ndarray, targets: np.ndarray) -> Any:
-    """A copy of a fitted readout that has also learnt these rows."""
-    readout = copy.deepcopy(readout)
-    if isinstance(readout, PerOutputReadout):
-        for part, column in zip(readout.estimators, targets.T, strict=True):
-            part.partial_fit(features, column)
-    else:
-        readout.partial_fit(features, targets[:, 0] if targets.shape[1] == 1 else targets)
-    return readout

@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from qiskit_reservoir.circuits.inputs import Sequences
+from qiskit_reservoir.learning.data import holds_times
 
 _EVEN = 1e-3  # of a step
+_SHORT_GAP = 4  # rows, such as a holiday, that a series may skip and still follow on
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +38,7 @@ class Labels:
             return cls(np.ndim(series) == 1)
         flat, index = series.ndim == 1, series.index
         names = (series.name,) if flat else tuple(series.columns)
-        if _holds_times(index) and not index.is_monotonic_increasing:
+        if holds_times(index) and not index.is_monotonic_increasing:
             raise ValueError("X must run from its oldest row to its newest: call sort_index().")
         if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex) and index.freq is None:
             index = type(index)(index, freq="infer")
@@ -51,16 +53,23 @@ class Labels:
             return replace(self, last=expected[-1:])
         if new.last is None:
             return self
-        if (
-            _holds_times(self.last)
-            and new.last.dtype == self.last.dtype
-            and series.index[0] <= self.last[0]
-        ):
+        if _comparable(new.last, self.last) and series.index[0] <= self.last[0]:
             raise ValueError(
                 f"X begins at {series.index[0]}, so it does not follow the training series, which "
                 f"ends at {self.last[0]}. Give only the later rows, or set start='fresh'."
             )
         return new
+
+    def leaves_gap(self, series: Any) -> bool:
+        """Return whether the dates of ``series`` begin well after this series' next date."""
+        expected = self._next(_SHORT_GAP + 1)
+        if expected is None or not isinstance(series, pd.Series | pd.DataFrame):
+            return False
+        return (
+            len(series) > 0
+            and _comparable(series.index, expected)
+            and series.index[0] > expected[-1]
+        )
 
     def attach(self, rows: np.ndarray) -> Any:
         """Return ``rows``, of shape ``(horizon, channels)``, as the series' continuation."""
@@ -90,8 +99,11 @@ def each_series(X: Any, observed: Sequences) -> list[Any]:
     return [X] if observed.form == "single" else list(X)
 
 
-def _holds_times(index: pd.Index) -> bool:
-    return isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex | pd.PeriodIndex)
+def _comparable(one: pd.Index, other: pd.Index) -> bool:
+    """Whether both hold times of one kind; dates may differ in resolution and in time zone."""
+    if isinstance(one, pd.DatetimeIndex) and isinstance(other, pd.DatetimeIndex):
+        return (one.tz is None) == (other.tz is None)
+    return holds_times(one) and bool(one.dtype == other.dtype)
 
 
 def _even_step(index: pd.Index) -> float | None:

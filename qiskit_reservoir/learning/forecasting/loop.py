@@ -16,7 +16,7 @@ from qiskit_reservoir.learning.data import one_series
 from qiskit_reservoir.learning.device import Device
 from qiskit_reservoir.learning.driver import Driver
 from qiskit_reservoir.learning.readout import PerOutputReadout
-from qiskit_reservoir.learning.scaling import _CORE
+from qiskit_reservoir.learning.scaling import CORE
 from qiskit_reservoir.simulation import Stream
 from qiskit_reservoir.simulation.feedback import run_closed_loop
 
@@ -123,9 +123,16 @@ class Loop:
         return Origin(np.r_[origin.inputs[-KEPT_ROWS:], inputs])
 
     def close(
-        self, origin: Origin, readout: Callable[[np.ndarray], np.ndarray], horizon: int
+        self,
+        origin: Origin,
+        readout: Callable[[np.ndarray], np.ndarray],
+        horizon: int,
+        so_far: list[np.ndarray] | None = None,
     ) -> np.ndarray:
-        """Return the next ``horizon`` positions, each predicted from those before it."""
+        """Return the next ``horizon`` positions, each predicted from those before it.
+
+        A device's steps also go into the empty list ``so_far``, where they outlast a failure.
+        """
         if self.device is not None or origin.stream is None or origin.features is None:
             origin = self.read(Origin(origin.inputs[:-1]), origin.inputs[-1:])[1]
         last = np.array([origin.features])
@@ -133,7 +140,8 @@ class Loop:
             offsets = np.broadcast_to(readout.intercept, (horizon - 1, len(readout.weights)))
             later = run_closed_loop(origin.stream, last[0], readout.weights, offsets, self._core)[1]
             return np.r_[readout(last), readout(later)]
-        predictions = [readout(last)]
+        predictions = [] if so_far is None else so_far
+        predictions.append(readout(last))
         for _ in range(horizon - 1):
             if self.device is None:  # the engine replays nothing, so the inputs need not pile up
                 origin = replace(origin, inputs=origin.inputs[:0])
@@ -143,14 +151,14 @@ class Loop:
 
     @property
     def _core(self) -> float:
-        return 1.0 if self.driver.scaling is None else _CORE
+        return 1.0 if self.driver.scaling is None else CORE
 
     def _user_scale(self) -> tuple[np.ndarray, np.ndarray]:
         """The value at position 0, and the size of one unit: zero for a constant channel."""
         if (scaling := self.driver.scaling) is None:
             low, high = self.driver.reservoir.input_range.T
             return (low + high) / 2, (high - low) / 2
-        return scaling.centre, np.where(np.isinf(scaling.radius), 0, scaling.radius / _CORE)
+        return scaling.centre, np.where(np.isinf(scaling.radius), 0, scaling.radius / CORE)
 
     def _stream(self, origin: Origin) -> Stream:
         if origin.stream is not None:

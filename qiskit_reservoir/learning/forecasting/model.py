@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from qiskit_reservoir.circuits.inputs import Sequences, as_sequences
-from qiskit_reservoir.learning.data import check_columns, column_names
+from qiskit_reservoir.circuits.inputs import Sequences
+from qiskit_reservoir.learning.data import check_columns, column_names, is_same_series, read_series
 from qiskit_reservoir.learning.forecasting.labels import Labels, each_series
 from qiskit_reservoir.learning.forecasting.loop import (
     KEPT_ROWS,
@@ -18,7 +18,6 @@ from qiskit_reservoir.learning.forecasting.loop import (
     confine,
 )
 from qiskit_reservoir.learning.forecasting.trend import Differencing
-from qiskit_reservoir.learning.recursion import is_same_series
 
 _SINGLE_PRECISION = 1e-6
 _ROUND_OFF = 1e-12
@@ -133,8 +132,18 @@ class Predictor:
 
     def forecast(self, loop: Loop, origin: Origin, before: np.ndarray, horizon: int) -> np.ndarray:
         """Return the ``horizon`` rows that follow the observed row ``before``."""
-        positions = loop.close(origin, self.affine or self._positions, horizon)
-        return self.differencing.undo(loop.values(confine(positions, self.seen)), before)
+
+        def rows(positions: np.ndarray) -> np.ndarray:
+            return self.differencing.undo(loop.values(confine(positions, self.seen)), before)
+
+        so_far: list[np.ndarray] = []
+        try:
+            return rows(loop.close(origin, self.affine or self._positions, horizon, so_far))
+        except BaseException as error:
+            if loop.device is not None and so_far:
+                error.forecast = rows(np.concatenate(so_far))  # type: ignore[attr-defined]
+                error.add_note(f"This error's forecast holds the {len(so_far)} finished row(s).")
+            raise
 
     def require_familiar(self, loop: Loop, reading: Reading) -> None:
         """Raise if a series ends so far from the training range that no forecast could reach it."""
@@ -176,11 +185,9 @@ class Predictor:
         return np.reshape(self.readout.predict(features), (len(features), -1))
 
 
-def as_observations(X: Any, channels: int) -> Sequences:
+def as_observations(X: Any, channels: int | None) -> Sequences:
     """Return the series in ``X``, of which none may be empty."""
-    observed = as_sequences(X, channels, "X")
-    if not len(observed.values):
-        raise ValueError("X is empty: it has 0 samples.")
+    observed = read_series(X, channels)
     if not (lengths := np.diff(observed.bounds)).all():
         raise ValueError(f"X[{lengths.argmin()}] is empty: it has 0 samples.")
     return observed
