@@ -13,16 +13,26 @@ from sklearn.utils.validation import check_is_fitted
 from qiskit_reservoir.circuits.inputs import Sequences
 from qiskit_reservoir.learning.base import BaseReservoirModel
 from qiskit_reservoir.learning.class_ridge import ClassRidge
-from qiskit_reservoir.learning.data import check_width, column_names
-from qiskit_reservoir.learning.labels import as_labels, as_sequence_list, encode
+from qiskit_reservoir.learning.data import check_width, column_names, read_series
+from qiskit_reservoir.learning.driver import Driver
+from qiskit_reservoir.learning.labels import as_labels, as_sequence_list, codes_among, encode
 from qiskit_reservoir.learning.pooling import pooled, pooled_readout
-from qiskit_reservoir.learning.readout import new_readout
-from qiskit_reservoir.learning.voting import fit_votes, held_out_accuracy, mean_votes
+from qiskit_reservoir.learning.readout import learns_online, new_readout
+from qiskit_reservoir.learning.voting import fit_votes, held_out_accuracy, mean_votes, update_votes
 from qiskit_reservoir.learning.washout import apply_washout, choose_washouts, past_washouts
 from qiskit_reservoir.reservoir import Reservoir
 
 if TYPE_CHECKING:
     from qiskit_reservoir.primitives import ReservoirEstimator
+
+
+def _learns_online(model: ReservoirClassifier) -> bool:
+    if model.readout is None:
+        raise AttributeError(
+            "The default readout needs all the sequences at once. For partial_fit, set "
+            "readout=TimeSeriesRidge() or another readout that has it."
+        )
+    return learns_online(model)
 
 
 class ReservoirClassifier(ClassifierMixin, BaseReservoirModel):
@@ -99,12 +109,7 @@ class ReservoirClassifier(ClassifierMixin, BaseReservoirModel):
         sequences = inputs.split(inputs.values)
         classes, codes = encode(as_labels(y, len(sequences)))
         readouts = {name: self._new_readout(name, rng) for name in self._candidates(codes)}
-        washouts = {
-            name: [0] * len(sequences)
-            if (name, self.washout) == ("pooled", "auto")
-            else choose_washouts(self.washout, driver.reservoir, sequences)
-            for name in readouts
-        }
+        washouts = {name: self._washouts(name, driver, sequences) for name in readouts}
 
         def train(features: np.ndarray) -> tuple[str, dict[str, float], Any]:
             tables = {name: _tables(name, features, inputs, washouts[name]) for name in readouts}
@@ -120,10 +125,56 @@ class ReservoirClassifier(ClassifierMixin, BaseReservoirModel):
         self.strategy_, self.validation_scores_, self.readout_ = train(features)
         self.classes_ = classes
         self._adopt(driver, washouts[self.strategy_])
-        self._is_table = _is_table(X)
-        if self._is_table:
-            names = column_names(X) if hasattr(X, "columns") else None
-            self._name_columns(len(sequences[0]), names)
+        self._note_columns(X, inputs)
+        return self
+
+    @available_if(_learns_online)
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Train on more sequences, with a ``readout`` that has ``partial_fit``.
+
+        The first call fixes the scaling and the washout, so make it representative. It can also
+        carry on from :meth:`fit`.
+
+        Args:
+            X: Sequences as for :meth:`fit`.
+            y: Their labels.
+            classes: All the labels that will ever come; by default, those of the first call.
+
+        Returns:
+            The model.
+        """
+        given = None if classes is None else encode(as_labels(classes, len(classes)))[0]
+        is_new = not hasattr(self, "readout_")
+        if is_new:
+            driver, inputs, rng = self._prepare(as_sequence_list(X))
+            labels = as_labels(y, len(inputs.bounds) - 1)
+            known = encode(labels)[0] if given is None else given
+            codes = codes_among(labels, known)
+            strategy, readout = self._candidates(codes)[0], new_readout(self.readout, rng)
+            washouts = self._washouts(strategy, driver, inputs.split(inputs.values))
+        else:
+            inputs, washouts = self._read(X)
+            driver, known = self._driver, self.classes_
+            strategy, readout = self.strategy_, self.readout_
+            if given is not None and set(given) != set(known):
+                raise ValueError(f"classes must stay {known.tolist()}, got {given.tolist()}.")
+            if driver.scaling is not None:
+                raw = read_series(as_sequence_list(X), driver.reservoir.num_channels)
+                driver.scaling.require_constants(raw.values)
+            codes = codes_among(as_labels(y, len(washouts)), known)
+
+        def train(features: np.ndarray) -> Any:
+            tables = _tables(strategy, features, inputs, washouts)
+            return update_votes(readout, tables, codes, len(known), is_new=is_new)
+
+        self._rehearse(train, driver, inputs)
+        wanted = past_washouts(inputs, washouts)
+        features, driver = driver.extend(inputs, self._device(), wanted, resume=False)
+        self.readout_, self._driver = train(features), driver
+        if is_new:
+            self.strategy_, self.validation_scores_, self.classes_ = strategy, {}, known
+            self._adopt(driver, washouts)
+            self._note_columns(X, inputs)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -153,13 +204,28 @@ class ReservoirClassifier(ClassifierMixin, BaseReservoirModel):
         right = self.predict(X).astype(object) == labels.astype(object)
         return float(np.average(right, weights=sample_weight))
 
-    def _scores(self, X: Any) -> np.ndarray:
+    def _note_columns(self, X: Any, inputs: Sequences) -> None:
+        self._is_table = _is_table(X)
+        if self._is_table:
+            names = column_names(X) if hasattr(X, "columns") else None
+            self._name_columns(int(inputs.bounds[1]), names)
+
+    def _washouts(self, strategy: str, driver: Driver, sequences: list[np.ndarray]) -> list[int]:
+        if (strategy, self.washout) == ("pooled", "auto"):
+            return [0] * len(sequences)
+        return choose_washouts(self.washout, driver.reservoir, sequences)
+
+    def _read(self, X: Any) -> tuple[Sequences, list[int]]:
+        """The sequences in the fitted reservoir's units, and their washouts."""
         check_is_fitted(self)
         sequences = as_sequence_list(X)
         if self._is_table and _is_table(X) and not isinstance(X, list | tuple):
             check_width(X, self, "Pass sequences of another length as a list.")
         inputs = self._inputs(sequences)
-        washouts = apply_washout(self.washout_, self.washout == "auto", np.diff(inputs.bounds))
+        return inputs, apply_washout(self.washout_, self.washout == "auto", np.diff(inputs.bounds))
+
+    def _scores(self, X: Any) -> np.ndarray:
+        inputs, washouts = self._read(X)
         features = self._driver.features(
             inputs, resume=False, device=self._device(), wanted=past_washouts(inputs, washouts)
         )

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
@@ -39,8 +40,6 @@ def as_sequence_list(X: Any) -> Any:
 
 def as_labels(y: Any, count: int) -> np.ndarray:
     """Return ``count`` labels of shape ``(count,)``, none of them missing."""
-    import pandas as pd
-
     if y is None:
         raise ValueError("The model requires y to be passed, but the target y is None.")
     labels = np.asarray(y)
@@ -64,8 +63,6 @@ def as_labels(y: Any, count: int) -> np.ndarray:
 
 def encode(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the classes, sorted if they can be, and each label's index among them."""
-    import pandas as pd
-
     try:
         classes, codes = np.unique(labels, return_inverse=True)
     except TypeError:
@@ -73,3 +70,14 @@ def encode(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if len(classes) < 2:
         raise ValueError(f"y has {len(classes)} class, but a classifier needs at least two.")
     return classes, codes
+
+
+def codes_among(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Return each label's index in ``classes``, which must hold them all."""
+    codes = pd.Index(classes, dtype=object).get_indexer(pd.Index(labels, dtype=object))
+    if codes.min() < 0:
+        raise ValueError(
+            f"y[{codes.argmin()}] is {labels.tolist()[codes.argmin()]!r}, which is not among the "
+            f"classes {classes.tolist()}. List them all in classes, in the first call."
+        )
+    return np.asarray(codes)

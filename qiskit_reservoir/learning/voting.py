@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.model_selection import StratifiedKFold
 
-from qiskit_reservoir.learning.readout import PerOutputReadout, fit_readout
+from qiskit_reservoir.learning.readout import PerOutputReadout, fit_readout, update_readout
 
 _FOLDS = 5
 
@@ -20,11 +22,26 @@ def fit_votes(
 
     A regressor learns one output for each class, which is 1 for the right class and 0 otherwise.
     """
-    features, classes = np.concatenate(tables), np.repeat(codes, [len(t) for t in tables])
+    features, classes, targets = _rows(tables, codes, codes.max() + 1)
     if is_classifier(readout):
         return clone(readout).fit(features, classes)
-    targets = (classes[:, None] == np.arange(codes.max() + 1)).astype(float)
     return fit_readout(readout, features, targets, np.ones(targets.shape, bool))
+
+
+def update_votes(
+    readout: BaseEstimator | PerOutputReadout,
+    tables: Sequence[np.ndarray],
+    codes: np.ndarray,
+    count: int,
+    *,
+    is_new: bool,
+) -> BaseEstimator | PerOutputReadout:
+    """As :func:`fit_votes`, by ``partial_fit``; the tables need not show all ``count`` classes."""
+    features, classes, targets = _rows(tables, codes, count)
+    if not isinstance(readout, PerOutputReadout) and is_classifier(readout):
+        return copy.deepcopy(readout).partial_fit(features, classes, classes=np.arange(count))
+    train = partial(fit_readout, online=True) if is_new else update_readout
+    return train(readout, features, targets, np.ones(targets.shape, bool))
 
 
 def mean_votes(
@@ -46,6 +63,14 @@ def held_out_accuracy(
         fitted = fit_votes(readout, [tables[k] for k in train], codes[train])
         right += np.sum(mean_votes(fitted, [tables[k] for k in test]).argmax(axis=1) == codes[test])
     return float(right / len(codes))
+
+
+def _rows(
+    tables: Sequence[np.ndarray], codes: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The features, the class and the one-hot target of every row."""
+    classes = np.repeat(codes, [len(table) for table in tables])
+    return np.concatenate(tables), classes, (classes[:, None] == np.arange(count)).astype(float)
 
 
 def _scores(readout: BaseEstimator, features: np.ndarray) -> np.ndarray:

@@ -6,12 +6,18 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
+from sklearn.linear_model import (
+    LinearRegression,
+    LogisticRegression,
+    RidgeClassifier,
+    SGDClassifier,
+    SGDRegressor,
+)
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.svm import SVC, SVR
 
 from qiskit_reservoir import simulate
-from qiskit_reservoir.learning import ReservoirClassifier
+from qiskit_reservoir.learning import ReservoirClassifier, TimeSeriesRidge
 from qiskit_reservoir.learning.class_ridge import ClassRidge
 from qiskit_reservoir.learning.pooling import pooled
 from qiskit_reservoir.library import chain_reservoir, natural_reservoir
@@ -182,3 +188,53 @@ class TestData:
     def test_bad_input(self, sequences, labels, options, message):
         with pytest.raises(ValueError, match=message):
             ReservoirClassifier(**options).fit(sequences, labels)
+
+
+class TestPartialFit:
+    @pytest.mark.parametrize("strategy", ["pooled", "per_step"])
+    @pytest.mark.parametrize("first", ["fit", "partial_fit"])
+    def test_chunks_equal_one_fit(self, strategy, first):
+        def new():
+            options = {"strategy": strategy, "washout": 5, "scaling": None}
+            return ReservoirClassifier(CHAIN, readout=TimeSeriesRidge([1e-3]), **options)
+
+        names = np.array(["c", "a", "b"])[Y]
+        model = getattr(new(), first)(X[:9], names[:9])
+        model.partial_fit(X[9:10], names[9:10]).partial_fit(X[10:], names[10:])
+        whole = new().fit(X, names)
+        assert_allclose(model.decision_function(NEW), whole.decision_function(NEW), atol=1e-7)
+        assert_array_equal(model.predict(NEW), whole.predict(NEW))
+
+    def test_a_class_may_come_later_if_it_is_announced(self):
+        model = ReservoirClassifier(readout=TimeSeriesRidge())
+        model.partial_fit(X[:2], Y[:2], classes=[2, 1, 0]).partial_fit(X[2:], Y[2:])
+        assert model.score(NEW, TRUE) > 0.9
+
+    @pytest.mark.parametrize("kind", [SGDClassifier, SGDRegressor])
+    def test_a_readout_gets_each_chunk_once(self, kind):
+        rows = np.array([pooled(features) for features in simulate(CHAIN, X)])
+        model = ReservoirClassifier(CHAIN, readout=kind(random_state=0), scaling=None)
+        alone = kind(random_state=0)
+        for chunk in slice(2), slice(2, None):
+            model.partial_fit(X[chunk], Y[chunk], classes=[0, 1, 2])
+            if kind is SGDClassifier:
+                alone.partial_fit(rows[chunk], Y[chunk], classes=[0, 1, 2])
+            else:
+                alone.partial_fit(rows[chunk], Y[chunk] == 2)
+        expected = (
+            alone.decision_function(rows)[:, 2] if kind is SGDClassifier else alone.predict(rows)
+        )
+        assert_allclose(model.decision_function(X)[:, 2], expected, atol=1e-6)
+
+    def test_an_unknown_class_is_refused_and_changes_nothing(self):
+        model = ReservoirClassifier(CHAIN, readout=TimeSeriesRidge()).partial_fit(X[:2], Y[:2])
+        before = model.decision_function(NEW)
+        with pytest.raises(ValueError, match=r"y\[2\] is 2, which is not among"):
+            model.partial_fit(X, Y)
+        with pytest.raises(ValueError, match="classes must stay"):
+            model.partial_fit(X, Y, classes=[0, 1, 2])
+        assert_array_equal(model.decision_function(NEW), before)
+
+    @pytest.mark.parametrize("readout", [None, SVC()])
+    def test_it_needs_a_readout_that_learns_online(self, readout):
+        assert not hasattr(ReservoirClassifier(readout=readout), "partial_fit")
