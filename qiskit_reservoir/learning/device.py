@@ -40,5 +40,5 @@ class Device:
             wanted: Which rows to read, by default all. The others come back as NaN.
         """
         pub = (reservoir, inputs.shaped(inputs.values))
-        rows = end_to_end(self.estimator.run([pub], shots=self.shots).result()[0].data.evs)
-        return rows if wanted is None else np.where(wanted[:, None], rows, np.nan)
+        job = self.estimator.run([pub if wanted is None else (*pub, wanted)], shots=self.shots)
+        return end_to_end(job.result()[0].data.evs)

@@ -101,6 +101,8 @@ class ReservoirEstimator:
 
         Args:
             pubs: Pairs ``(reservoir, inputs)``, with inputs in any form that ``simulate`` takes.
+                A third item, a boolean for each row of all its series, says which rows to read.
+                The other rows drive the reservoir, get no circuits of their own, and give NaN.
             shots: For each circuit; by default the sampler's. With no sampler and no shots the
                 result is exact.
             on_submit: Called with each job's id as soon as it is known, in retries too.

@@ -28,10 +28,16 @@ class Pub:
     name: str
     reservoir: Reservoir
     inputs: Sequences
+    rows: np.ndarray | None = None  # which rows to read; by default all
 
     def readings(self, window: int | None) -> list[Reading]:
         """The circuits that give its features."""
-        return plan_readings(self.reservoir, self.inputs.bounds, window)
+        readings, rows = plan_readings(self.reservoir, self.inputs.bounds, window), self.rows
+        if rows is None:
+            return readings
+        return [
+            r for r in readings if rows[r.start if r.basis is None else r.stop - 1 : r.stop].any()
+        ]
 
     @property
     def placement(self) -> list[Any] | None:
@@ -42,7 +48,8 @@ class Pub:
     @cached_property
     def inputs_digest(self) -> str:
         """Identifies the series."""
-        return _digest([self.inputs.values, self.inputs.bounds])
+        rows = [] if self.rows is None else [self.rows]
+        return _digest([self.inputs.values, self.inputs.bounds, *rows])
 
     @cached_property
     def reservoir_digest(self) -> str:
@@ -51,6 +58,8 @@ class Pub:
 
     def result(self, evs: np.ndarray, stds: np.ndarray, **metadata: Any) -> PubResult:
         """Rows of features, in the form that the inputs had."""
+        if self.rows is not None:
+            evs, stds = (np.where(self.rows[:, None], table, np.nan) for table in (evs, stds))
         evs, stds = self.inputs.shaped(evs), self.inputs.shaped(stds)
         data = DataBin(evs=evs, stds=stds, shape=getattr(evs, "shape", ()))
         return PubResult(data, {"feature_names": self.reservoir.feature_names, **metadata})
@@ -114,11 +123,17 @@ def parse_pubs(pubs: Any) -> list[Pub]:
     parsed = []
     for index, pub in enumerate(pubs):
         name = f"pubs[{index}]"
-        if not isinstance(pub, tuple | list) or len(pub) != 2:
+        if not isinstance(pub, tuple | list) or len(pub) not in (2, 3):
             raise TypeError(
                 f"{name} must be a pair (reservoir, inputs). Even one pair goes in a list: "
                 "[(reservoir, inputs)]."
             )
         inputs = specification_of(pub[0], f"{name}[0]").parse_inputs(pub[1], f"{name}'s inputs")
-        parsed.append(Pub(name, pub[0], replace(inputs, values=inputs.values.copy())))
+        rows = np.array(pub[2]) if len(pub) == 3 else None
+        if rows is not None and (rows.dtype, rows.shape) != (bool, (len(inputs.values),)):
+            raise TypeError(
+                f"{name} must be a pair (reservoir, inputs), or have a third item with a boolean "
+                f"for each of its {len(inputs.values)} rows."
+            )
+        parsed.append(Pub(name, pub[0], replace(inputs, values=inputs.values.copy()), rows))
     return parsed
