@@ -41,4 +41,9 @@ class Device:
         """
         pub = (reservoir, inputs.shaped(inputs.values))
         job = self.estimator.run([pub if wanted is None else (*pub, wanted)], shots=self.shots)
-        return end_to_end(job.result()[0].data.evs)
+        try:
+            return end_to_end(job.result()[0].data.evs)
+        except BaseException as error:  # Ctrl-C too: the caller has no other way to the job
+            error.job = job  # type: ignore[attr-defined]
+            error.add_note("This error's job keeps the run and its finished shots.")
+            raise
