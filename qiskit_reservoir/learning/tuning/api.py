@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from qiskit_reservoir.circuits.columns import count_columns
+from qiskit_reservoir.learning.data import read_series
 from qiskit_reservoir.learning.tuning.objectives import ProfileObjective, TaskObjective
 from qiskit_reservoir.learning.tuning.result import TuningResult
 from qiskit_reservoir.learning.tuning.search import Search
@@ -123,7 +123,7 @@ def _space(
 ) -> Space:
     all_bounds, all_starts = [bounds], [start]
     if reservoir is None:
-        channels = 1 if X is None else count_columns(X, "X")
+        channels = 1 if X is None else read_series(X).values.shape[1]
         width = max(_DEFAULT_QUBITS, channels) if num_qubits is None else num_qubits
         template = chain_template(width, channels=channels)
         reservoir, all_bounds = template.reservoir, [template.bounds, bounds]

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from qiskit_reservoir.analysis import Capacity, exact_capacity
-from qiskit_reservoir.circuits.inputs import as_real_array, as_sequences
-from qiskit_reservoir.learning.data import as_targets, end_to_end
+from qiskit_reservoir.circuits.inputs import as_real_array
+from qiskit_reservoir.learning.data import as_targets, column_names, end_to_end, read_series
 from qiskit_reservoir.learning.readout import training_rows
-from qiskit_reservoir.learning.scaling import InputScaling
+from qiskit_reservoir.learning.scaling import fit_scaling
 from qiskit_reservoir.learning.tuning.search import Evaluation
 from qiskit_reservoir.learning.tuning.space import Space
 from qiskit_reservoir.learning.tuning.validation import Validation
@@ -40,14 +40,10 @@ class TaskObjective:
         shots: int | None,
         rng: np.random.Generator,
     ) -> None:
-        if scaling not in ("auto", None):
-            raise ValueError(f"scaling must be 'auto' or None, got {scaling!r}.")
-        inputs = as_sequences(X, space.reservoir.num_channels, "X")
-        if not len(inputs.values):
-            raise ValueError("X is empty: it has 0 samples.")
+        inputs = read_series(X, space.reservoir.num_channels)
+        column_names(X)  # refuses series whose columns differ
         targets = as_targets(y, inputs)
-        if scaling:
-            scale = InputScaling.from_data(inputs.values, space.reservoir.input_range)
+        if (scale := fit_scaling(scaling, inputs.values, space.reservoir.input_range)) is not None:
             inputs = replace(inputs, values=scale(inputs.values))
         washouts = _washouts(washout, space, inputs.split(inputs.values), rng)
         usable = training_rows(inputs.split(targets), washouts)

@@ -200,6 +200,8 @@ def test_the_result_is_frozen_plain_data():
         ({"y": np.ones(200)}, "constant"),
         ({"X": U[:10], "y": Y[:10]}, "at least 16"),
         ({"X": np.r_[np.nan, U[1:]]}, "X"),
+        ({"X": pd.Series(U, pd.date_range("2020", periods=200))[::-1]}, "oldest row"),
+        ({"X": [pd.DataFrame({name: U}) for name in "ab"], "y": [Y, Y]}, "same columns"),
         ({"reservoir": chain_reservoir(3)}, "no parameter to tune"),
         ({"reservoir": "chain"}, "reservoir must be"),
         ({"num_qubits": 4}, "num_qubits"),
