@@ -97,6 +97,12 @@ def test_a_classifier_gives_the_same_labels(reloaded, options, classes):
     assert twin.validation_scores_ == model.validation_scores_
 
 
+def test_a_classifier_carries_on_learning(reloaded):
+    model = ReservoirClassifier(RESERVOIR).partial_fit(SEQUENCES, list("abc") * 4)
+    ours, theirs = (m.partial_fit(-SEQUENCES[:3], list("cab")) for m in (reloaded(model), model))
+    assert_same(theirs.decision_function(SEQUENCES), ours.decision_function(SEQUENCES))
+
+
 def test_a_transformer_keeps_its_output_format_and_its_pipeline(reloaded, tmp_path):
     transformer = ReservoirTransformer(RESERVOIR, shots=64).set_output(transform="pandas")
     frame = pd.DataFrame({"x": X})

@@ -145,7 +145,7 @@ def curve(reservoir):
 
 @pytest.mark.filterwarnings("ignore")
 def test_a_sweep_comes_back_identical(reloaded):
-    grid = {"gain": [0.5, 0.9, np.inf], "name": ["a", None]}
+    grid = {"gain": [0.5, 0.9, np.inf], "name": ["a", None, (1, 2)]}
     dataset = sweep(build, grid, {"curve": curve}, repeats=2, seed=1, n_jobs=1)
     twin, array = reloaded((dataset, dataset["curve"].isel(gain=0)))
     xr.testing.assert_identical(twin, dataset)

@@ -75,9 +75,8 @@ def _agree(model: Any, restored: Any) -> bool:
     with warnings.catch_warnings(action="ignore"):
         for name in filter(lambda name: hasattr(model, name), names):
             try:
-                np.testing.assert_equal(
-                    *(np.asarray(getattr(m, name)(rows)) for m in (model, restored))
-                )
+                ours, theirs = (np.asarray(getattr(m, name)(rows)) for m in (model, restored))
+                np.testing.assert_equal(ours, theirs)
             except (AssertionError, AttributeError):
                 return False
     return True
