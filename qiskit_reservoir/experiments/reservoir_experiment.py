@@ -214,7 +214,7 @@ class ReservoirExperiment(BaseExperiment):
         self._set_backend(backend)
 
     def _set_backend(self, backend: BackendV2 | None) -> None:
-        if is_device(backend) and not self._is_placed_on(backend):
+        if backend is not None and is_device(backend) and not self._is_placed_on(backend):
             if self._keeps_placement:
                 raise ValueError(
                     f"The reservoir is placed on {self._reservoir.backend_name}, but the backend "

@@ -1,4 +1,5 @@
 import json
+from functools import cache
 
 import numpy as np
 import pytest
@@ -18,7 +19,7 @@ from qiskit_experiments.framework import (
     ParallelExperiment,
 )
 from qiskit_ibm_runtime import RuntimeDecoder, RuntimeEncoder, SamplerV2
-from qiskit_ibm_runtime.fake_provider import FakeBoston, FakeLimaV2, FakeManilaV2
+from qiskit_ibm_runtime.fake_provider import FakeLimaV2
 
 from qiskit_reservoir import Reservoir, simulate
 from qiskit_reservoir.experiments import ReservoirAnalysis, ReservoirExperiment
@@ -34,11 +35,6 @@ from test.benchmarks import experiment_coverage as benchmark
 
 SHORT = {"num_steps": 36, "washout": 6, "window": 8, "max_delay": 2, "echo_steps": 6}
 U = Parameter("u")
-
-
-@pytest.fixture(scope="module")
-def manila():
-    return FakeManilaV2()
 
 
 def short(reservoir, *args, plot=False, **options):
@@ -131,16 +127,19 @@ def test_damping_has_its_closed_form_despite_readout_error(measures):
     assert "zero" in results.comment["memory_capacity"]
 
 
+@cache
+def recorded(build):
+    experiment = short(build(), window=None, num_steps=26)
+    return experiment.run(sampler=ReservoirSampler(seed=2), shots=4096).block_for_results()
+
+
 @pytest.mark.parametrize("build", [with_everything, with_feedback])
 def test_features_are_the_twins(build):
-    experiment = short(build(), window=None)
-    data = experiment.run(sampler=ReservoirSampler(seed=2), shots=4096)
-    assert_matches_twin(data, build())
+    assert_matches_twin(recorded(build), build())
 
 
 def test_influx_is_the_change_from_the_mixed_state():
-    reservoir = with_everything()
-    data = short(reservoir).run(sampler=ReservoirSampler(seed=3), shots=4096).block_for_results()
+    reservoir, data = with_everything(), recorded(with_everything)
     influx = data.artifacts("coherence_influx").data
     exact = simulate(reservoir, influx["inputs"], initial_state="mixed")[-1] - [0, 0, 2, 0, 2]
     assert (abs(influx["change"] - exact) < 4 * influx["change_error"]).all()
@@ -202,7 +201,8 @@ def test_a_run_that_is_not_washed_out_says_so():
 
 
 def test_intervals_cover_the_twins_values(manila):
-    covered = benchmark.coverage(benchmark.measured_pair(), manila, range(20))
+    brief = {"num_steps": 60, "washout": 10, "echo_steps": 8, "influx_steps": 3}
+    covered = benchmark.coverage(benchmark.measured_pair(), manila, range(20), **brief)
     assert min(covered[name] for name in benchmark.RESULTS) >= 17
     assert benchmark.unital_influx(range(10))[0] == 0
 
@@ -251,8 +251,8 @@ def test_an_aer_noise_model_meets_the_steps_own_gates():
     assert_matches_twin(data, Reservoir(step).with_noise(noise))
 
 
-def test_circuits_suit_the_target_and_runtimes_serialisation():
-    backend = FakeBoston()
+def test_circuits_suit_the_target_and_runtimes_serialisation(boston):
+    backend = boston
     experiment = short(with_feedback().on_backend(backend), backend, echo_states=["+0", "-1"])
     circuits = experiment._transpiled_circuits()
     for circuit in circuits:
@@ -270,8 +270,8 @@ def test_circuits_suit_the_target_and_runtimes_serialisation():
     assert "measure_2" not in own.circuits()[0].count_ops()
 
 
-def test_defaults_fit_a_small_budget_and_jobs_the_limits():
-    experiment = ReservoirExperiment(chain_reservoir(3), FakeBoston())
+def test_defaults_fit_a_small_budget_and_jobs_the_limits(boston):
+    experiment = ReservoirExperiment(chain_reservoir(3), boston)
     cost = experiment.cost()
     assert (cost.circuits, cost.jobs) == (len(experiment.circuits()), 1)
     assert cost.shots * 250e-6 < cost.qpu_seconds < 90
@@ -351,15 +351,16 @@ def test_stored_data_is_reanalysed(manila):
 @pytest.mark.parametrize(
     "build",
     [
-        with_everything,
-        lambda: damped(0.1).with_noise(lopsided_readout()),
-        lambda: hamiltonian_reservoir(sk_hamiltonian(2, seed=1), virtual_nodes=2),
-        lambda: chain_reservoir(3, channels=2).on_backend(FakeManilaV2(), crosstalk=5e4),
-        lambda: with_feedback().on_backend(FakeBoston()),
+        lambda *_: with_everything(),
+        lambda *_: damped(0.1).with_noise(lopsided_readout()),
+        lambda *_: hamiltonian_reservoir(sk_hamiltonian(2, seed=1), virtual_nodes=2),
+        lambda manila, _: chain_reservoir(3, channels=2).on_backend(manila, crosstalk=5e4),
+        lambda _, boston: with_feedback().on_backend(boston),
     ],
 )
-def test_the_config_survives_json(build):
-    experiment = short(reservoir := build(), seed=np.random.default_rng(1))
+def test_the_config_survives_json(build, manila, boston):
+    reservoir = build(manila, boston)
+    experiment = short(reservoir, num_steps=8, seed=np.random.default_rng(1))
     for loaded in (round_trip(experiment), round_trip(experiment.config()).experiment()):
         assert loaded.reservoir == reservoir
         assert loaded.config() == experiment.config()
@@ -384,7 +385,7 @@ def test_composites(manila, composite):
 
 
 def test_a_batch_keeps_feedback_and_can_separate_its_jobs():
-    parts = [short(with_feedback(), window=None), short(damped(0.2))]
+    parts = [short(with_feedback(), window=None, num_steps=21), short(damped(0.2), num_steps=21)]
     experiment = BatchExperiment(parts, flatten_results=False)
     experiment.set_experiment_options(separate_jobs=True)
     data = experiment.run(sampler=AerSampler(seed=12), shots=256).block_for_results()

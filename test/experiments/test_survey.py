@@ -11,7 +11,7 @@ from qiskit.providers import JobStatus
 from qiskit.transpiler import InstructionProperties
 from qiskit_aer.noise import NoiseModel, ReadoutError
 from qiskit_ibm_runtime import RuntimeDecoder, RuntimeEncoder, SamplerV2
-from qiskit_ibm_runtime.fake_provider import FakeBoston, FakeFez, FakeManilaV2
+from qiskit_ibm_runtime.fake_provider import FakeFez, FakeLimaV2, FakeManilaV2
 
 from qiskit_reservoir import Reservoir
 from qiskit_reservoir.analysis import step_ptm
@@ -21,11 +21,6 @@ from qiskit_reservoir.library import chain_reservoir, natural_reservoir
 from qiskit_reservoir.primitives import ReservoirSampler
 from qiskit_reservoir.primitives.estimator import IncompleteRunError, JobLimits
 from qiskit_reservoir.primitives.finished_job import FinishedJob
-
-
-@pytest.fixture(scope="module")
-def manila():
-    return FakeManilaV2()
 
 
 class FailedJob(FinishedJob):
@@ -99,8 +94,8 @@ def test_a_lopsided_step_keeps_each_pairs_order(manila):
     }
 
 
-def test_feedback_with_a_devices_mid_circuit_instructions():
-    backend, step = FakeBoston(), QuantumCircuit(2, 1)
+def test_feedback_with_a_devices_mid_circuit_instructions(boston):
+    backend, step = boston, QuantumCircuit(2, 1)
     step.ry(Parameter("u"), 0)
     step.cry(1.0, 0, 1)
     step.measure(1, 0)
@@ -225,7 +220,7 @@ def test_bad_arguments(manila):
         survey.run(manila)
     with pytest.raises(ValueError, match="shots"):
         survey.run(ReservoirSampler(manila), shots=0)
-    with pytest.raises(ValueError, match="fake_fez"):
-        survey.run(ReservoirSampler(FakeFez()))
+    with pytest.raises(ValueError, match="fake_lima"):
+        survey.run(ReservoirSampler(FakeLimaV2()))
     with pytest.raises(TypeError, match=r"service\.job"):
         ChipSurvey.restore(["an id"])
