@@ -130,7 +130,7 @@ def parse_pubs(pubs: Any) -> list[Pub]:
             )
         inputs = specification_of(pub[0], f"{name}[0]").parse_inputs(pub[1], f"{name}'s inputs")
         rows = np.array(pub[2]) if len(pub) == 3 else None
-        if rows is not None and (rows.dtype, rows.shape) != (bool, (len(inputs.values),)):
+        if rows is not None and (rows.dtype != bool or rows.shape != (len(inputs.values),)):
             raise TypeError(
                 f"{name} must be a pair (reservoir, inputs), or have a third item with a boolean "
                 f"for each of its {len(inputs.values)} rows."
