@@ -98,7 +98,8 @@ def test_a_classifier_gives_the_same_labels(reloaded, options, classes):
 
 
 def test_a_classifier_carries_on_learning(reloaded):
-    model = ReservoirClassifier(RESERVOIR).partial_fit(SEQUENCES, list("abc") * 4)
+    model = ReservoirClassifier(RESERVOIR, readout=TimeSeriesRidge())
+    model.partial_fit(SEQUENCES, list("abc") * 4)
     ours, theirs = (m.partial_fit(-SEQUENCES[:3], list("cab")) for m in (reloaded(model), model))
     assert_same(theirs.decision_function(SEQUENCES), ours.decision_function(SEQUENCES))
 
