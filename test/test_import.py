@@ -4,6 +4,7 @@ import sys
 import pytest
 
 HEAVY = {
+    "joblib",
     "matplotlib",
     "numba",
     "pandas",
@@ -12,6 +13,7 @@ HEAVY = {
     "qiskit_ibm_runtime",
     "sklearn",
     "sympy",
+    "xarray",
 }
 
 

@@ -1,7 +1,7 @@
 """Past the coherence-influx paper: its map at five qubits, and two more predictors of forgetting.
 
 By default the grids are tiny, and the map has four qubits. With --full the map has five qubits at
-13 x 13 settings, and the predictors are compared at 25 x 25 settings for two and three qubits. The
+13 x 13 settings, and the predictors are compared at 20 x 20 settings for two and three qubits. The
 pictures are saved as influx_larger.png and influx_predictors.png in the current folder.
 """
 
@@ -50,10 +50,16 @@ def rate(reservoir, seed):
 
 
 def paper_and_memory(reservoir, seed):
-    """Also the exact memory capacity, except where forgetting is so slow that it takes seconds."""
-    values = paper(reservoir, seed)
-    is_quick = values["effective"] < np.log(0.999)
-    return {**values, "memory": exact_capacity(reservoir).total if is_quick else None}
+    """The same for a large reservoir, and its exact memory capacity unless that takes seconds."""
+    state = echo_state(reservoir, seed=seed)
+    # Each input costs an eigenvalue problem, so Eq. 23 is taken over only eight.
+    effective = echo_state(reservoir, np.linspace(-7 / 8, 7 / 8, 8), window=2).effective_radius
+    return {
+        "radius": np.log(state.spectral_radius),
+        "effective": np.log(effective),
+        "indicator": state.log_indicator[-1] / np.log(10),
+        "memory": exact_capacity(reservoir).total if effective < 0.995 else None,
+    }
 
 
 def sweep_map(name, qubits, size, metrics):
@@ -87,7 +93,7 @@ def larger_map():
 
 def predictors():
     """The indicator against each predictor."""
-    data = sweep_map("predictors", [2, 3], 25 if FULL else 4, {"paper": paper, "rate": rate})
+    data = sweep_map("predictors", [2, 3], 20 if FULL else 4, {"paper": paper, "rate": rate})
     figure = Figure(figsize=(11, 5.5), layout="constrained")
     rows = figure.subplots(2, 4, sharey="row")
     for axes, qubits in zip(rows, data.qubits.values, strict=True):

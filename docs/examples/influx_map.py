@@ -18,6 +18,7 @@ from qiskit_reservoir.library import hamiltonian_reservoir, random_cptp_reservoi
 
 WINDOW = 20
 INDICATOR, RADIUS, EFFECTIVE = r"$\log_{10} I_{NS}$", r"$\rho(W)$", r"$\rho_{eff}(W)$"
+TOTAL, RECENT = r"$C^{MC}_{tot}$", r"$C^{MC}$, delays below 100"
 
 
 def build(field, disorder, seed):
@@ -49,9 +50,10 @@ def echo(reservoir, seed):
 
 
 def memory(reservoir):
-    """The exact memory capacity: in total, and of the previous input."""
+    """The exact memory capacity: in total, of the last 100 inputs, and at delay 1."""
     capacity = exact_capacity(reservoir)
-    return {"total": capacity.total, "previous": capacity.by_delay[1:2].sum()}
+    curve = capacity.by_delay
+    return {"total": capacity.total, "recent": curve[:100].sum(), "previous": curve[1:2].sum()}
 
 
 def sweep_map(size, repeats, **options):
@@ -64,7 +66,7 @@ def sweep_map(size, repeats, **options):
 
 def panels(columns, rows=1):
     """A row or two of axes."""
-    figure = Figure(figsize=(4.4 * columns, 3.5 * rows), layout="constrained")
+    figure = Figure(figsize=(4.2 * columns, 3.5 * rows), layout="constrained")
     return figure.subplots(rows, columns, squeeze=False).ravel()
 
 
@@ -76,7 +78,7 @@ def save(axes, number):
 def dots(ax, x, y, color, label):
     """A scatter plot whose dots get fainter as they get more numerous."""
     x, y = np.ravel(x), np.ravel(y)
-    ax.plot(x, y, ".", color=color, markersize=2, markeredgewidth=0, alpha=min(1, 60 / x.size**0.5))
+    ax.plot(x, y, ".", color=color, markersize=3, markeredgewidth=0, alpha=min(1, 50 / x.size**0.5))
     ax.plot([], [], "o", color=color, label=label)
 
 
@@ -85,7 +87,10 @@ def heatmap(ax, values, title, levels=None, **style):
     if levels:
         image = ax.contourf(values.disorder, values.field, values, levels, **style)
     else:
-        image = ax.pcolormesh(values.disorder, values.field, values, shading="gouraud", **style)
+        low, high = np.nanpercentile(values, [0.5, 99.5])
+        image = ax.pcolormesh(
+            values.disorder, values.field, values, shading="gouraud", vmin=low, vmax=high
+        )
     ax.set(xscale="log", yscale="log", xlabel="disorder", ylabel="field h", title=title)
     ax.figure.colorbar(image)
 
@@ -131,6 +136,8 @@ def figure_3(data, channels):
     axes[0].legend(loc="lower left")
     save(axes, 3)
     print(f"least 1 - radius {1 - data.step_radius.max():.1e}")
+    envelope = data.step_radius**4 + data.step_retention**2 / 2
+    print(f"largest radius⁴ + retention² / 2: {envelope.max():.9f}")
     print(f"largest radius of a random channel {channels.step_radius.max():.3f}")
 
 
@@ -152,25 +159,29 @@ def figures_6_and_7(data):
 
 def figures_8_and_9(data):
     """The memory capacity over the map, and against the radii."""
-    axes = panels(2)
-    heatmap(axes[0], data.memory_total.mean("repeat"), r"$C^{MC}_{tot}$")
-    heatmap(axes[1], data.echo_decay.mean("repeat"), "variance decay")
+    axes = panels(3)
+    heatmap(axes[0], data.memory_total.mean("repeat"), TOTAL)
+    heatmap(axes[1], data.memory_recent.mean("repeat"), RECENT)
+    heatmap(axes[2], data.echo_decay.mean("repeat"), "variance decay")
     save(axes, 8)
 
-    axes, mean = panels(2), data.drop_vars("error").mean("repeat")
+    axes = panels(3)
     for radius, color, label in (
-        (mean.step_radius, "C2", RADIUS),
-        (mean.echo_radius, "C0", EFFECTIVE),
+        (data.step_radius, "C2", RADIUS),
+        (data.echo_radius, "C0", EFFECTIVE),
     ):
-        dots(axes[0], radius, mean.memory_previous, color, label)
-        dots(axes[1], 1 - radius, mean.memory_total, color, label)
+        dots(axes[0], radius, data.memory_previous, color, label)
+        dots(axes[1], 1 - radius, data.memory_total, color, label)
+        dots(axes[2], 1 - radius, data.memory_recent, color, label)
     axes[0].set(xlabel="radius", ylabel=r"$C^{MC}_1$")
-    axes[1].set(xlabel="1 - radius", ylabel=r"$C^{MC}_{tot}$", xscale="log")
+    axes[1].set(xlabel="1 - radius", ylabel=TOTAL, xscale="log")
+    axes[2].set(xlabel="1 - radius", ylabel=RECENT, xscale="log")
     axes[0].legend(loc="lower left")
     save(axes, 9)
-    compare("C_1 against effective radius", mean.echo_radius, mean.memory_previous)
-    compare("C_tot against ln(1 - effective)", np.log(1 - mean.echo_radius), mean.memory_total)
-    compare("C_tot against variance decay", mean.echo_decay, mean.memory_total)
+    compare("C_1 against effective radius", data.echo_radius, data.memory_previous)
+    compare("C_tot against ln(1 - effective)", np.log(1 - data.echo_radius), data.memory_total)
+    compare("the same for delays below 100", np.log(1 - data.echo_radius), data.memory_recent)
+    compare("C_tot against variance decay", data.echo_decay, data.memory_total)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,8 @@ _MUTATORS = {"add", "append", "clear", "extend", "insert", "pop", "remove", "set
 def operations(code: CodeType) -> list[tuple[str, Any]]:
     """The instructions with their arguments. Jumps lose their targets' byte offsets."""
     instructions = list(dis.get_instructions(code))
-    ranks, kept = {}, []
+    ranks: dict[int, int] = {}
+    kept: list[dis.Instruction] = []
     for instruction in instructions:
         ranks[instruction.offset] = len(kept)
         if instruction.opname not in _PADDING:

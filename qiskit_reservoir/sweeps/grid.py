@@ -147,7 +147,7 @@ def _label(value: Any, argument: str) -> Any:
         raise ValueError(f"{argument} holds NaN, which cannot label a point.")
     for kind, plain in ((str, str), (Integral, int), (Real, float), (Complex, complex)):
         if isinstance(value, kind):
-            return plain(value)  # type: ignore[call-overload]
+            return plain(value)  # type: ignore[arg-type]
     raise TypeError(
         f"{argument} must hold numbers, text, None or tuples of them, got "
         f"{type(value).__name__}. Name other values in a dict: {{'label': value, ...}}."

@@ -3,6 +3,7 @@
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import psutil
@@ -36,7 +37,8 @@ class Column:
             self._make_room(shape)
             self._blank(points)
         self._shape = tuple(map(max, self._shape, shape))
-        self._values[points, *map(slice, shape)] = values
+        where: tuple[Any, ...] = (points, *map(slice, shape))
+        self._values[where] = values
         self.present[points] = True
 
     def finished(self) -> np.ndarray:

@@ -9,10 +9,10 @@ import argparse
 import sys
 import tempfile
 import time
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
+import psutil
 import scipy.linalg
 
 from qiskit_reservoir import sweep
@@ -61,30 +61,26 @@ def workers():
 
 
 def overhead():
-    """What sweep itself costs, for all processes together."""
+    """The CPU time that sweep itself takes, checkpoint included."""
     metrics = dict.fromkeys("abcd", float)
-    for n_jobs in (1, 2):
+    for repeats in (100, 50_000):
         with tempfile.TemporaryDirectory() as folder:
-            sweep(lambda seed: seed, {}, metrics, repeats=100, n_jobs=n_jobs, progress=False)
-            options = {"n_jobs": n_jobs, "checkpoint": Path(folder, "map"), "progress": False}
-            start = time.perf_counter()
-            sweep(lambda seed: seed, {}, metrics, repeats=100_000, **options)
-        cost = (time.perf_counter() - start) * n_jobs * 10
-        print(f"{n_jobs} worker(s), four trivial metrics: {cost:.0f} µs of a core per point")
-    return True
+            options = {"n_jobs": 1, "checkpoint": Path(folder, "map"), "progress": False}
+            start = time.process_time()
+            sweep(lambda seed: seed, {}, metrics, repeats=repeats, **options)
+            cost = (time.process_time() - start) / repeats
+    print(f"four trivial metrics: {cost * 1e6:.0f} µs a point")
+    return cost < 1e-4
 
 
 def memory():
-    """The peak of Python's and NumPy's allocations, with the worker in this process."""
-    timed_map(10, 2, 1)
-    extras = []
-    for repeats in (4, 16):
-        tracemalloc.start()
+    """The resident size after a sweep and after a larger one, with the worker in this process."""
+    sizes = []
+    for repeats in (5, 40):
         result = timed_map(10, repeats, 1)[1]
-        extras.append(tracemalloc.get_traced_memory()[1] - result.nbytes)
-        tracemalloc.stop()
-        print(f"{100 * repeats:,} reservoirs: {extras[-1] / 1e6:.1f} MB beside the result")
-    return extras[1] < 1.5 * extras[0]
+        sizes.append(psutil.Process().memory_info().rss - result.nbytes)
+        print(f"{100 * repeats:,} reservoirs: {sizes[-1] / 1e6:.0f} MB beside the result")
+    return sizes[1] < 1.05 * sizes[0]
 
 
 def papers_method(hamiltonian):
@@ -111,12 +107,14 @@ def papers_method(hamiltonian):
 
 
 def paper():
+    """CPU time for one reservoir, averaged over the map and including the sweep itself."""
     metrics = {"radius": radius, "capacity": capacity}
     timed_map(10, 1, 1, metrics)
-    ours = timed_map(20, 5, 1, metrics)[0] / 2000
-    start = time.perf_counter()
+    start = time.process_time()
+    timed_map(20, 5, 1, metrics)
+    middle = time.process_time()
     found = papers_method(sk_hamiltonian(2, field=1, disorder=1, seed=0))
-    theirs = time.perf_counter() - start
+    ours, theirs = (middle - start) / 2000, time.process_time() - middle
     exact = [metric(build(1, 1, 0)) for metric in metrics.values()]
     print(
         f"radius and capacity: {ours * 1e3:.2f} ms, the paper's method {theirs:.1f} s, "
