@@ -18,8 +18,9 @@ exclude_patterns = ["_build"]
 html_theme = "qiskit-ecosystem"
 html_title = f"{project} {release}"
 
-# scikit-learn adds set_score_request to estimators, with links into its own manual.
-autodoc_default_options = {"members": True, "exclude-members": "set_score_request"}
+# scikit-learn adds these methods to estimators, with links into its own manual.
+ROUTING_METHODS = "set_partial_fit_request, set_score_request"
+autodoc_default_options = {"members": True, "exclude-members": ROUTING_METHODS}
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
 napoleon_use_ivar = True
