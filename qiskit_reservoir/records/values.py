@@ -57,6 +57,12 @@ SCHEMAS = (
     Schema("complex", (complex,), lambda z: {"real": z.real, "imag": z.imag}, complex),
     Schema("tuple", (tuple,), lambda items: {"items": list(items)}, lambda items: tuple(items)),
     Schema(
+        "range",
+        (range,),
+        lambda span: {"start": span.start, "stop": span.stop, "step": span.step},
+        lambda start, stop, step: range(start, stop, step),
+    ),
+    Schema(
         "dict",
         (dict,),
         lambda table: {"items": [list(pair) for pair in table.items()]},

@@ -11,6 +11,7 @@ from sklearn.linear_model import (
     LogisticRegression,
     Ridge,
     RidgeCV,
+    SGDClassifier,
     SGDRegressor,
 )
 from sklearn.model_selection import TimeSeriesSplit
@@ -196,3 +197,21 @@ def test_a_device_model_needs_its_estimator_again(reloaded, path, kind):
     for replacement in (estimator, lambda: None):
         ours, theirs = (m.set_params(estimator=replacement()) for m in (model, twin))
         assert_same(theirs.predict(WAVE[:3]), ours.predict(WAVE[:3]))
+
+
+@pytest.mark.parametrize("average", [False, True, 100, 10**6])
+@pytest.mark.parametrize("classes", ["ab", "abc"])
+def test_a_classifiers_online_training_carries_on(reloaded, average, classes):
+    labels = list(classes) * 4
+    sequences = np.random.default_rng(0).uniform(-1, 1, (len(labels), 10))
+    model = ReservoirClassifier(RESERVOIR, readout=SGDClassifier(average=average), random_state=0)
+    for _ in range(3):
+        twin = reloaded(model.partial_fit(sequences, labels))
+        for each in (model, twin):
+            each.partial_fit(sequences / 2, labels)
+        assert_same(twin.decision_function(sequences), model.decision_function(sequences))
+
+
+def test_a_range_of_penalties_is_stored(reloaded):
+    model = ReservoirRegressor(RESERVOIR, readout=RidgeCV(alphas=range(1, 9, 2)))
+    assert reloaded(model).readout.alphas == range(1, 9, 2)

@@ -63,6 +63,9 @@ def _read(name: str, options: dict[str, Any], fitted: dict[str, Any]) -> Any:
     model = _CLASSES[name](**{key: value for key, value in options.items() if key in known})
     for key, value in fitted.items():
         vars(model)[key if _is_fitted_attribute(key) else _PRIVATE[key]] = value
+    # An averaging SGD classifier updates its average through `intercept_`, as one array.
+    if "average_intercept" in fitted and 0 < model.average <= model.t_ - 1:
+        model._average_intercept = model.intercept_
     if name in _GENERALISED and "coef_" in fitted:
         model._base_loss = model._get_loss()
     return model
