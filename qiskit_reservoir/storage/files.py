@@ -98,6 +98,9 @@ def schema_tables() -> Iterator[Sequence["Schema"]]:
     from .schemas import models, readouts
 
     yield (*models.SCHEMAS, *readouts.SCHEMAS)
+    from .schemas import measurements
+
+    yield measurements.SCHEMAS
 
 
 def _as_path(path: Any) -> Path:

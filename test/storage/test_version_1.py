@@ -50,6 +50,11 @@ READINGS = {
         *(r.holds, r.reason, r.washout, r.mean_square_radius, r.lyapunov_exponent),
         *(r.log_indicator, r.joint_radius_bounds, r.conditions.satisfied, r.linear_part),
     ],
+    "measurements": lambda r: [
+        *(r["estimator"][0].data.evs, r["estimator"][0].data.stds),
+        r["survey"].ptm((0, 1)).errors[1],
+        r["survey"].to_dataframe().loc[(0, 1), "spectral_radius"],
+    ],
     "tuning": lambda r: [r.losses, r.values, r.names, *features(r.reservoir)],
     "sweep": lambda d: [d["capacity"], d["capacity"].dims, d["gain"]],
 }
