@@ -19,7 +19,15 @@ def operations(code: CodeType) -> list[tuple[str, Any]]:
         ranks[instruction.offset] = len(kept)
         if instruction.opname not in _PADDING:
             kept.append(instruction)
-    return [(i.opname, ranks[i.argval] if i.opcode in dis.hasjrel else i.argval) for i in kept]
+
+    def argument(instruction: dis.Instruction) -> Any:
+        # Python 3.11 gives no argval for the names of a call's keywords.
+        if instruction.opcode in dis.hasconst and instruction.arg is not None:
+            return code.co_consts[instruction.arg]
+        is_jump = instruction.opcode in dis.hasjrel
+        return ranks[instruction.argval] if is_jump else instruction.argval
+
+    return [(instruction.opname, argument(instruction)) for instruction in kept]
 
 
 def names_read(code: CodeType) -> set[str]:

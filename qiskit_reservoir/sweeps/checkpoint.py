@@ -22,6 +22,8 @@ from .study import Batch, Block, Study
 
 _MAGIC = b"qiskit-reservoir sweep "
 _VERSION = 1
+# The code of the studies that this process has opened, and whose counters it may have changed.
+_OPENED: set[str] = set()
 
 
 class Checkpoint:
@@ -39,12 +41,17 @@ class Checkpoint:
             ours = _describe(study, scratch_names(_functions(study)))
             path.write_bytes(_MAGIC + _line(ours) + b"\n")
         theirs = self._header()
-        ours = _describe(study, theirs["scratch"])
+        scratch, code = theirs["scratch"], json.dumps(theirs["code"])
+        if code not in _OPENED:
+            # Nothing has run yet, so a variable that is no longer blank is a changed setting.
+            scratch = sorted(set(scratch) & set(scratch_names(_functions(study))))
+        ours = _describe(study, scratch)
         if differences := list(_differences(ours, theirs, any_seed, check_code)):
             raise ValueError(
                 f"checkpoint {str(path)!r} belongs to a different study: {'; '.join(differences)}. "
                 "Give another path, or delete the file to start again."
             )
+        _OPENED.add(code)
         self.seed: int = theirs["seed"]
         self._file: BinaryIO = path.open("ab", buffering=0)
 

@@ -4,6 +4,7 @@ The user's own functions, classes and modules are followed. Installed code count
 whose state cannot be told from its identity (a lock, a client, a file) counts by its type.
 """
 
+import copyreg
 import dataclasses
 import datetime
 import enum
@@ -13,17 +14,30 @@ import numbers
 import site
 import sys
 import sysconfig
-from collections.abc import Collection, Mapping, Set
+from collections.abc import Collection, Iterator, Mapping, MappingView, Set
 from hashlib import sha256
 from pathlib import PurePath
-from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
+from types import BuiltinMethodType, CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse
 from qiskit.circuit import Clbit, Instruction, ParameterExpression, QuantumCircuit, Qubit
 from qiskit.providers import BackendV2
-from qiskit.quantum_info import Pauli, PauliList, SparseObservable, SparsePauliOp
+from qiskit.quantum_info import (
+    PTM,
+    Chi,
+    Choi,
+    Kraus,
+    Pauli,
+    PauliList,
+    SparseObservable,
+    SparsePauliOp,
+    Stinespring,
+    SuperOp,
+)
+from qiskit.transpiler import CouplingMap, Target
 
 from .bytecode import attributes_read, names_read, names_written, operations
 
@@ -33,6 +47,12 @@ _LITERALS = (
 )
 _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 _PACKAGE = __name__.partition(".")[0]
+# What these modules' objects hand to `copy` is their value, with no handle or clock in it.
+_VALUE_MODULES = (
+    *("argparse.", "collections.", "operator.", "random.", "re.", "numpy.polynomial."),
+    *("numpy.random.", "scipy.interpolate.", "sklearn.model_selection.", "qiskit.synthesis."),
+    *("qiskit.circuit.classical.", "qiskit._accelerate.circuit.classical."),
+)
 
 
 def scratch_names(objects: Mapping[str, Any]) -> list[str]:
@@ -75,7 +95,10 @@ class _Walk:
         if id(value) not in self._seen:
             # Holding the value keeps its id from being used again.
             self._seen[id(value)] = value, "cycle"
-            parts = [type(value).__qualname__, *map(self.digest, self._parts(value))]
+            kind = type(value)
+            parts = [kind.__qualname__, *map(self.digest, self._parts(value))]
+            if isinstance(value, tuple | list | Set | Mapping) and _is_users_class(kind):
+                parts.append(self.digest(kind))
             self._seen[id(value)] = value, sha256(ascii(parts).encode()).hexdigest()
         return self._seen[id(value)][1]
 
@@ -85,8 +108,14 @@ class _Walk:
             return value
         if isinstance(value, Set):
             return sorted(map(self.digest, value))
+        if isinstance(value, BackendV2 | Target | CouplingMap):
+            return [_device(value)]
         if isinstance(value, Mapping):
             return list(value.items())
+        if isinstance(value, MappingView | bytearray):
+            return list(value)  # type: ignore[arg-type]
+        if isinstance(value, np.vectorize):
+            return [value.pyfunc]
         if isinstance(value, CodeType):
             return value.co_varnames[: value.co_argcount], operations(value)
         if isinstance(value, FunctionType) and _is_users(value.__globals__):
@@ -103,7 +132,9 @@ class _Walk:
         if isinstance(value, ModuleType):
             return [value.__name__]
         if isinstance(value, type | np.ufunc) or inspect.isroutine(value):
-            return getattr(value, "__name__", None), getattr(value, "__wrapped__", None)
+            owner = getattr(value, "__self__", None)
+            table = owner if isinstance(value, BuiltinMethodType) and type(owner) is dict else None
+            return getattr(value, "__name__", None), getattr(value, "__wrapped__", None), table
         return type(value), _data(value)
 
     def _captured(self, function: FunctionType) -> dict[str, Any]:
@@ -174,7 +205,8 @@ def _data(value: Any) -> Any:
     if isinstance(value, Instruction):
         if value.name.startswith("circuit-"):
             return value.definition
-        extras = [getattr(value, name, None) for name in ("operator", "unit", "condition")]
+        names = "operator", "synthesis", "unit", "condition"
+        extras = [getattr(value, name, None) for name in names]
         is_custom = type(value).__name__ in ("Gate", "Instruction", "ControlledGate")
         return value.name, value.label, value.params, extras, is_custom and value.definition
     if isinstance(value, SparsePauliOp | SparseObservable):
@@ -184,11 +216,38 @@ def _data(value: Any) -> Any:
     if isinstance(value, np.random.Generator):
         # Its seed, which drawing from it leaves alone.
         return repr(value.bit_generator.seed_seq)
-    if isinstance(value, BackendV2):
-        return value.name
+    if isinstance(value, Kraus | Stinespring | SuperOp | Choi | Chi | PTM):
+        return value.data, value.input_dims()
+    if scipy.sparse.issparse(value):
+        return value.shape, scipy.sparse.find(value)
     if dataclasses.is_dataclass(value):
         return [getattr(value, field.name, None) for field in dataclasses.fields(value)]
     return _data_by_protocol(value)
+
+
+def _device(value: BackendV2 | Target | CouplingMap) -> Any:
+    if isinstance(value, CouplingMap):
+        return value.size(), sorted(value.get_edges())
+    if isinstance(value, BackendV2):
+        # A real device's calibration drifts, and reading it would call the service.
+        if type(value).__name__ == "IBMBackend":
+            return value.name
+        return value.name, value.target, getattr(value.options, "noise_model", None)
+    gates = sorted(
+        repr((name, qubits, known and (known.duration, known.error)))
+        for name, sites in value.items()
+        for qubits, known in sites.items()
+    )
+    lifetimes = [known and (known.t1, known.t2) for known in value.qubit_properties or ()]
+    return value.dt, "".join(gates), lifetimes
+
+
+def _is_unseeded(value: Any) -> bool:
+    """Whether this is a generator that the operating system has given its 128 bits."""
+    if not isinstance(value, np.random.Generator):
+        return False
+    entropy = getattr(value.bit_generator.seed_seq, "entropy", None)
+    return isinstance(entropy, int) and entropy >= 2**64
 
 
 def _data_by_protocol(value: Any) -> Any:
@@ -214,7 +273,12 @@ def _data_by_protocol(value: Any) -> Any:
             name: item
             for name, item in sorted({**slots, **attributes}.items())
             if not isinstance(getattr(kind, name, None), functools.cached_property)
+            and not (is_ours and _is_unseeded(item))
         }
-    if module == "operator":  # attrgetter and its kin.
-        return value.__reduce__()[1]
+    if f"{module}.".startswith(_VALUE_MODULES):
+        try:
+            reduced = copyreg.dispatch_table.get(kind, lambda item: item.__reduce_ex__(4))(value)
+        except (TypeError, NotImplementedError):
+            return None
+        return [list(part) if isinstance(part, Iterator) else part for part in reduced[1:]]
     return None

@@ -172,3 +172,19 @@ def test_another_file_is_refused_and_left_alone(tmp_path, contents):
     with pytest.raises(ValueError, match="not a sweep's checkpoint"):
         sweep(**STUDY, checkpoint=path)
     assert path.read_bytes() == contents
+
+
+def test_a_new_process_sees_that_a_setting_is_no_longer_zero(tmp_path, monkeypatch):
+    def run(disorder):
+        monkeypatch.setattr("qiskit_reservoir.sweeps.checkpoint._OPENED", set())
+        options = {"disorder": disorder}
+
+        def build(field, seed):
+            options["field"] = field
+            return sum(options.values())
+
+        return sweep(build, {"field": [1]}, {"total": float}, n_jobs=1, checkpoint=tmp_path / "c")
+
+    assert run(0).total.item() == run(0).total.item() == 1
+    with pytest.raises(ValueError, match="captured values of build"):
+        run(5)

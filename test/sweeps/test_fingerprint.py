@@ -7,10 +7,18 @@ import pytest
 from qiskit_reservoir.sweeps.fingerprint import fingerprints, scratch_names
 
 IMPORTS = """
-import dataclasses, functools, operator, types
-import numpy as np, pandas as pd, scipy.stats
+import argparse, collections, dataclasses, functools, operator, random, re, types, typing
+import numpy as np, pandas as pd, scipy.interpolate, scipy.sparse, scipy.stats
+from qiskit.circuit.classical import expr
+from qiskit.circuit.library import PauliEvolutionGate
+from qiskit.providers.fake_provider import GenericBackendV2
+from qiskit.synthesis import LieTrotter
+from qiskit.transpiler import CouplingMap
+from qiskit_aer import AerSimulator
+from qiskit_reservoir.primitives import ReservoirEstimator, ReservoirSampler
+from sklearn.model_selection import TimeSeriesSplit
 from qiskit.circuit import Parameter, QuantumCircuit
-from qiskit.quantum_info import Operator, SparsePauliOp
+from qiskit.quantum_info import Kraus, Operator, SparsePauliOp
 from qiskit_aer.noise import NoiseModel, depolarizing_error
 from qiskit_reservoir.library import *
 """
@@ -18,6 +26,8 @@ from qiskit_reservoir.library import *
 PROGRAMS = [
     "f = lambda r: r * @",
     "def f(r, k=@): return k",
+    "f = lambda r: dict(option_@=r)",
+    "class C(typing.NamedTuple):\n k: int\n def m(self): return @\nv = C(0)\nf = lambda r: v.m()",
     "def f(r): return [x * @ for x in r]",
     "def g(r): return @ + f(r)\ndef f(r): return g(r)",
     "@functools.cache\ndef g(): return @\nf = lambda r: g()",
@@ -48,6 +58,33 @@ PROGRAMS = [
             "n = NoiseModel(); n.add_all_qubit_quantum_error(depolarizing_error(0.@, 1), 'rx')\n"
             "v = natural_reservoir(1).with_noise(n)",
             "v = np.random.default_rng(@)",
+            "v = np.random.RandomState(@)",
+            "v = np.random.SeedSequence(@)",
+            "v = random.Random(@)",
+            "v = argparse.Namespace(time=@)",
+            "v = collections.deque([@])",
+            "v = {'k': @}.get",
+            "v = {'k': @}.values()",
+            "v = re.compile('@')",
+            "v = np.vectorize(lambda x: @ * x)",
+            "v = np.polynomial.Polynomial([@, 1])",
+            "v = @ * scipy.sparse.eye(2)",
+            "v = scipy.interpolate.CubicSpline([0, 1, 2], [0, @, 0])",
+            "v = TimeSeriesSplit(gap=@)",
+            "v = Kraus(depolarizing_error(0.@, 1))",
+            "v = PauliEvolutionGate(SparsePauliOp(['X', 'Z']), synthesis=LieTrotter(reps=@))",
+            "v = QuantumCircuit(1, 2)\nwith v.if_test(expr.equal(v.cregs[0], @)): v.x(0)",
+            "v = CouplingMap.from_line(1 + @)",
+            "v = GenericBackendV2(2, seed=@)",
+            "v = chain_reservoir(2, seed=0).on_backend(GenericBackendV2(2, seed=@))",
+            *(
+                "n = NoiseModel(); n.add_all_qubit_quantum_error(depolarizing_error(0.@, 1), 'x')\n"
+                f"v = {holder}"
+                for holder in (
+                    "AerSimulator(noise_model=n)",
+                    "ReservoirEstimator(ReservoirSampler(noise_model=n))",
+                )
+            ),
         ]
     ),
 ]
