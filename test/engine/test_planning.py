@@ -89,8 +89,9 @@ def test_ancillas_are_never_all_alive_together():
     assert_allclose(simulate(Reservoir(step), [0.8]), expected)
 
 
-def test_a_wide_kraus_product_through_blas_matches_the_reference():
-    step = driven(9, before=[reset])
+@pytest.mark.parametrize("width", [9, 10], ids=["own product", "BLAS"])
+def test_a_wide_kraus_product_matches_the_reference(width):
+    step = driven(width, before=[reset])
     inputs = np.array([[0.3], [-0.9]])
     assert_allclose(simulate(Reservoir(step), inputs), reference_features(step, inputs), atol=1e-10)
 

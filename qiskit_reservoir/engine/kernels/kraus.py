@@ -31,7 +31,7 @@ from .jit import Pointer, add_scaled, helper, inlined, load, store, zero
 from .products import four_rows, next_address, weighted_sum
 
 # Larger products go to BLAS, whose threads and cache blocking then repay its overhead.
-_MAX_OWN_SIDE = 128
+_MAX_OWN_SIDE = 256
 _TRANSPOSE_TILE = 8
 _GAP = 3 * LANES
 
