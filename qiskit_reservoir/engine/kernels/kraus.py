@@ -62,7 +62,7 @@ def _after(start: int, size: int) -> int:
 def _multiply(
     work: Pointer,
     left: int,
-    transposed: bool,
+    spare: int,
     right: int,
     out: int,
     rows: int,
@@ -70,23 +70,33 @@ def _multiply(
     columns: int,
     panel: int,
 ) -> None:
-    """``out = left @ right`` for matrices at those places in ``work``, all below ``panel``."""
+    """``out = left @ right`` for matrices at those places in ``work``, all below ``panel``.
+
+    A non-zero ``spare`` says that ``left`` is stored transposed, and where a copy of it fits.
+    """
     if columns % LANES or rows % 4 or columns > _MAX_OWN_SIDE:
         flat = carray(work, panel)
         a = flat[left : left + rows * depth]
         b = flat[right : right + depth * columns].reshape(depth, columns)
         c = flat[out : out + rows * columns].reshape(rows, columns)
-        if transposed:
+        if spare:
             np.dot(a.reshape(depth, rows).T, b, c)
         else:
             np.dot(a.reshape(rows, depth), b, c)
         return
-    row_step, step = (1, rows) if transposed else (depth, 1)
+    row_step, step = depth, 1
+    if spare:
+        # Walking down a column would hit the same few cache sets for every panel.
+        for i in range(0, rows, 4):
+            for k in range(depth):
+                for row in range(4):
+                    work[spare + i * depth + 4 * k + row] = work[left + k * rows + i + row]
+        left, row_step, step = spare, 1, 4
     for j in range(0, columns, LANES):
         for k in range(depth):
             store(work, panel + k * LANES, load(work, right + k * columns + j))
         for i in range(0, rows, 4):
-            p, q, r, s = four_rows(work, left + i * row_step, row_step, step, work, panel, depth)
+            p, q, r, s = four_rows(work, left + i * depth, row_step, step, work, panel, depth)
             at = out + i * columns + j
             store(work, at, p)
             store(work, at + columns, q)
@@ -189,12 +199,13 @@ def apply_dense(
             for first in range(0, columns, coherent):
                 block, at = first * coherent, first * side
                 shape = coherent, coherent, side, panel
-                _multiply(work, rho + block, False, both + at, common + at, *shape)
-                _multiply(work, minus + block, False, kraus + size + at, halves + at, *shape)
-                _multiply(work, plus + block, False, kraus + at, halves + size + at, *shape)
+                _multiply(work, rho + block, 0, both + at, common + at, *shape)
+                _multiply(work, minus + block, 0, kraus + size + at, halves + at, *shape)
+                _multiply(work, plus + block, 0, kraus + at, halves + size + at, *shape)
             _combine(work, halves, common, -1.0, halves, size)
             _combine(work, halves + size, common, -1.0, halves + size, size)
-            _multiply(work, kraus, True, halves, image, side, 2 * columns, side, panel)
+            # The two arrays from ``both`` on are free again.
+            _multiply(work, kraus, both, halves, image, side, 2 * columns, side, panel)
             block = pauli + operator // op[OPERATORS] * side * side
             for j in range(side):
                 for x in range(side):
