@@ -10,6 +10,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
+from threadpoolctl import threadpool_limits
 
 from .study import Batch, Report, Study
 from .threads import one_thread
@@ -60,6 +61,11 @@ class Dispatcher:
 
     def run(self, pending: np.ndarray, keep: Callable[[Batch], None]) -> None:
         """Evaluate the points where ``pending`` is true, clearing it and calling ``keep``."""
+        # Only the thread that limits BLAS can restore it, and worker threads leave in any order.
+        with threadpool_limits(1, user_api="blas"):
+            self._run(pending, keep)
+
+    def _run(self, pending: np.ndarray, keep: Callable[[Batch], None]) -> None:
         while pending.any():
             parallel = Parallel(self._n_jobs, batch_size=1, return_as="generator_unordered")
             reports = parallel(self._tasks(pending))
