@@ -1,5 +1,8 @@
 """The planner finds each structure in a hand-written step."""
 
+import threading
+
+import numba
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -12,7 +15,7 @@ from qiskit_reservoir import Reservoir, Stream, simulate
 from qiskit_reservoir.compiler.program import compile_program
 from qiskit_reservoir.compiler.readouts import exact_readout
 from qiskit_reservoir.engine.dynamics import Dynamics
-from qiskit_reservoir.engine.kernels import fields
+from qiskit_reservoir.engine.kernels import fields, tiled
 from qiskit_reservoir.engine.kernels.compact import CompactKernel
 from qiskit_reservoir.engine.kernels.tiled import TiledKernel
 from qiskit_reservoir.reservoir import specification_of
@@ -109,3 +112,22 @@ def test_full_size_tiles_match_aer():
     stream, inputs = Stream(reservoir), [[0.4], [-0.7], [0.9]]
     stream.run(inputs)
     assert_allclose(stream.state.data, aer_state(step, inputs, noise_model=noise).data, atol=1e-10)
+
+
+def test_tiles_keep_to_numbas_thread_limit(monkeypatch):
+    step = QuantumCircuit(9)
+    step.rx(U, range(9))
+    step.cx(range(8), range(1, 9))
+    workers, run_tiles, before = set(), tiled.run_tiles, numba.get_num_threads()
+
+    def recorded(*arguments):
+        workers.add(threading.get_ident())
+        run_tiles(*arguments)
+
+    monkeypatch.setattr(tiled, "run_tiles", recorded)
+    numba.set_num_threads(1)
+    try:
+        simulate(Reservoir(step), [0.3, 0.4])
+    finally:
+        numba.set_num_threads(before)
+    assert workers == {threading.get_ident()}

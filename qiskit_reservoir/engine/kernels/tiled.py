@@ -80,8 +80,8 @@ class TiledKernel(TapeKernel):
         taps: np.ndarray,
         scratch: Scratch,
     ) -> None:
-        # Numba's own thread count is the one that joblib and Dask limit in their workers.
-        threads = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+        # Numba's own thread count is the one that joblib and sweeps limit in their workers.
+        threads = numba.get_num_threads()
         tiles = [
             (aligned_zeros(1 << _TILE_BITS), aligned_zeros(len(scratch[0]))) for _ in range(threads)
         ]
