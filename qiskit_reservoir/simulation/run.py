@@ -1,7 +1,6 @@
 """`simulate` and `Stream`."""
 
 import copy
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from qiskit.quantum_info import DensityMatrix
 from ..engine.memory import require_memory
 from ..engine.pauli import PauliState, pauli_bits
 from ..reservoir import Reservoir, specification_of
+from ..scalars import as_count
 from .classical import MultiplicativeReservoir, simulate_multiplicative
 from .progress import progress_bar
 
@@ -200,12 +200,8 @@ def _make_runner(
     from .system import System
 
     specification = specification_of(reservoir)
-    if shots is not None:
-        if not isinstance(shots, Integral) or isinstance(shots, bool):
-            raise TypeError(f"shots must be an integer or None, not {shots!r}.")
-        if not 0 < int(shots) < 2**63:
-            raise ValueError(f"shots must be positive and below 2**63, not {shots}.")
-        shots = int(shots)
+    if shots is not None and (shots := as_count(shots, "shots")) >= 2**63:
+        raise ValueError(f"shots must be below 2**63, got {shots}.")
     return Runner(System(specification, initial_state, long_run), shots)
 
 
