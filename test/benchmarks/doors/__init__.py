@@ -1,0 +1,1 @@
+"""Races every public entry point against the best way to do its job without this package."""
