@@ -1,4 +1,4 @@
-"""Times one entry point and its peers on a small input, a large one, and ten times the large one."""
+"""Times one entry point and its peers on a small input, a large one, and ten times that."""
 
 import time
 from collections.abc import Callable, Mapping
