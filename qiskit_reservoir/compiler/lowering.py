@@ -19,11 +19,21 @@ from ..circuits.actions import (
     Transfer,
     Unitary,
 )
-from ..engine.blocks import MAX_LOCAL_WIRES, classical_block, conditioned, constant_block
+from ..engine.blocks import MAX_LOCAL_WIRES, classical_block, constant_block
 from ..engine.memory import require_memory
 from ..engine.pauli import pauli_bits, qiskit_order
 from ..engine.polynomial import Expression
-from ..engine.program import Block, Channel, Gate, Kraus, Probe, Reset, Rotation
+from ..engine.program import (
+    Block,
+    Channel,
+    Conditioned,
+    Gate,
+    Kraus,
+    PlainChannel,
+    Probe,
+    Reset,
+    Rotation,
+)
 
 _PERFECT_READOUT = np.eye(2)
 _UNITARY_TOLERANCE = 1e-6
@@ -59,11 +69,11 @@ class Lowering:
             channel = self._channel(action)
             if is_new and flag is not None:
                 self.channels.append(Reset((self._num_wires - 1,)))
-            self.channels.append(channel if flag is None else conditioned(channel, flag))
+            self.channels.append(channel if flag is None else Conditioned(channel, flag))
 
     def _channel(
         self, action: Unitary | Evolution | KrausMap | ResetQubit | Measurement | Transfer
-    ) -> Channel:
+    ) -> PlainChannel:
         wires = self._wires(action.qubits)
         require_memory(96 * 4 ** len(wires), f"The matrix of a {len(wires)}-qubit gate")
         match action:

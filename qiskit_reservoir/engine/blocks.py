@@ -8,7 +8,7 @@ import numpy as np
 
 from .pauli import Bits, Wires, pauli_bits, select, to_pauli, walsh, z_bits
 from .polynomial import CONSTANT, Expression, Monomial, Polynomial, waves
-from .program import Block, Channel, Gate, Kraus, Reset, Rotation
+from .program import Block, Conditioned, Gate, Kraus, PlainChannel, Reset, Rotation
 
 #: Channels on more wires than this are cheaper in Kraus form, or may be.
 MAX_LOCAL_WIRES = 2
@@ -94,7 +94,7 @@ def _rotation_block(wires: Wires, generator: bytes, angle: Expression) -> Block:
     return Block(pauli_bits(wires), pauli_bits(wires), Polynomial(monomials, shape.terms))
 
 
-def as_block(channel: Channel) -> Block:
+def as_block(channel: PlainChannel) -> Block:
     """The transfer-matrix form of a channel on a few wires."""
     match channel:
         case Block():
@@ -149,8 +149,9 @@ def restrict(block: Block, inputs: Sequence[int], outputs: Sequence[int]) -> Blo
     return Block(tuple(inputs), tuple(outputs), block.matrix.with_terms(terms).pruned())
 
 
-def conditioned(channel: Channel, flag: int) -> Channel:
-    """The channel that acts only where the classical wire ``flag`` is 1."""
+def controlled(conditioned: Conditioned) -> PlainChannel:
+    """The same as one channel on its own wires and the flag."""
+    channel, flag = conditioned.channel, conditioned.flag
     if isinstance(channel, Block | Reset) or len(channel.wires) <= MAX_LOCAL_WIRES:
         block = as_block(channel)
         order = select(block.outputs, block.inputs)

@@ -5,11 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
+from .blocks import MAX_LOCAL_WIRES
 from .kernels.base import Kernel
 from .memory import require_memory
 from .pauli import Bits, PauliState, pauli_bits, x_bits, z_bits
-from .planning.dense import Instruction
-from .planning.liveness import drop_unread, drop_zeros, zero_fills
+from .planning.dense import Dense, Instruction
+from .planning.fusion import schedule
+from .planning.liveness import drop_unread, drop_zeros, live_bits, zero_fills
 from .planning.lowering import lower
 from .planning.planner import plan
 from .polynomial import CONSTANT
@@ -18,8 +20,8 @@ from .program import Block, Channel, Collapse, Gate, Kraus, Operation, Read, Res
 #: The state of no wires.
 NOTHING = PauliState((), np.ones((1, 1)))
 
-_NO_INPUT = np.zeros((1, 0))
-_ONE_STEP = np.array([[0, 1, 0]])
+NO_INPUT = np.zeros((1, 0))
+ONE_STEP = np.array([[0, 1, 0]])
 
 
 class Dynamics:
@@ -63,6 +65,16 @@ class Dynamics:
         if not self.drops_bits:
             return plan(self._to_whole, self.carried, self.carried)
         return _plan_cut(self._cut, self.carried, self.carried)
+
+    @property
+    def rough_cost(self) -> float:
+        """Cycles for a steady step, without planning it."""
+        instructions = schedule(drop_unread(self._cut, self.carried)[0])
+        return sum(
+            2.0 ** min(len(bits), 1000) * 4 ** min(len(op.wires) - 2, 1)
+            for op, bits in zip(instructions, live_bits(instructions, self.carried), strict=False)
+            if isinstance(op, Block | Dense | Collapse)
+        )
 
     @cached_property
     def closing(self) -> Kernel:
@@ -130,6 +142,15 @@ def from_zero(operations: Sequence[Operation], num_qubits: int, bits: Bits) -> K
     return _plan_cut(cut, (), [bit for bit in bits if bit in coherent or not bit & 1])
 
 
+def from_populations(operations: Sequence[Operation], num_qubits: int, bits: Bits) -> Kernel | None:
+    """A kernel from the qubits' z bits to the classical ``bits``, if no coherence affects those."""
+    if any(len(op.wires) > MAX_LOCAL_WIRES for op in operations):
+        return None
+    cut, _ = drop_zeros(lower(operations, num_qubits, long_run=False), x_bits(range(num_qubits)))
+    instructions, needed = drop_unread(cut, bits)
+    return None if any(bit & 1 for bit in needed) else plan(instructions, needed, bits)
+
+
 def prepare(preparation: Sequence[Channel], num_qubits: int, bits: Bits) -> PauliState:
     """The ``bits`` of the state that constant channels make from ``|0...0>``."""
     if not preparation:
@@ -138,7 +159,7 @@ def prepare(preparation: Sequence[Channel], num_qubits: int, bits: Bits) -> Paul
         return PauliState(populations, np.ones((1, 1 << len(populations))))
     kernel = from_zero(preparation, num_qubits, bits)
     states = kernel.load(NOTHING)
-    kernel.run(states, _NO_INPUT, _ONE_STEP, np.empty((1, 0)))
+    kernel.run(states, NO_INPUT, ONE_STEP, np.empty((1, 0)))
     return kernel.unload(states)
 
 

@@ -60,6 +60,19 @@ class Block:
 
 
 @dataclass(frozen=True, eq=False)
+class Conditioned:
+    """A channel that acts only where the classical wire ``flag`` is 1."""
+
+    channel: Gate | Rotation | Kraus | Reset | Block
+    flag: int
+
+    @property
+    def wires(self) -> Wires:
+        """The channel's wires, then the flag."""
+        return (*self.channel.wires, self.flag)
+
+
+@dataclass(frozen=True, eq=False)
 class Read:
     """Linear functions of the state, which stays as it is.
 
@@ -101,7 +114,8 @@ class Probe:
     index: int
 
 
-Channel = Gate | Rotation | Kraus | Reset | Block
+PlainChannel = Gate | Rotation | Kraus | Reset | Block
+Channel = PlainChannel | Conditioned
 Operation = Channel | Read | Collapse
 
 

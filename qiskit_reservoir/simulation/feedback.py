@@ -77,6 +77,6 @@ def _compiled_loop(runner: "Runner") -> "CompactLoop | None":
     from ..engine.kernels.compact import CompactKernel
     from ..engine.kernels.feedback import CompactLoop
 
-    kernels = [part.dynamics.steady for part in runner.parts]
+    kernels = [part.kernel for part in runner.parts]
     compact = [kernel for kernel in kernels if isinstance(kernel, CompactKernel)]
     return CompactLoop(compact) if runner.reads_features and len(compact) == len(kernels) else None

@@ -15,6 +15,9 @@ from .progress import progress_bar
 
 if TYPE_CHECKING:
     from .runner import Runner
+    from .system import OnVectors
+
+    _Arguments = tuple[Reservoir, int | None, Any, OnVectors | None]
 
 Seed = int | np.random.Generator | None
 
@@ -60,7 +63,8 @@ def simulate(
     if isinstance(reservoir, MultiplicativeReservoir):
         return simulate_multiplicative(reservoir, inputs, shots, initial_state)
     sequences = specification_of(reservoir).parse_inputs(inputs)
-    runner = _make_runner(reservoir, shots, initial_state, len(sequences.values) >= _LONG_RUN)
+    long_run = len(sequences.values) >= _LONG_RUN
+    runner = _make_runner(reservoir, shots, initial_state, long_run=long_run, keeps_state=False)
     streams = [] if shots is None else runner.random_streams(_generator(seed))
     out = runner.allocate(len(sequences.values))
     with progress_bar(len(out), "step", progress) as report:
@@ -84,9 +88,11 @@ class Stream:
         initial_state: Any = None,
         progress: bool = True,
     ) -> None:
-        self._runner = _make_runner(reservoir, shots, initial_state)
-        self._arguments = reservoir, shots, copy.deepcopy(initial_state)
-        self._progress = progress
+        self._open((reservoir, shots, copy.deepcopy(initial_state), None), seed, progress)
+
+    def _open(self, arguments: "_Arguments", seed: Seed, progress: bool) -> None:
+        self._runner, self._arguments = _make_runner(*arguments), arguments
+        self._progress, shots = progress, arguments[1]
         self._streams = [] if shots is None else self._runner.random_streams(_generator(seed))
         self.reset()
 
@@ -101,7 +107,7 @@ class Stream:
         # Kernels carry only what later steps need; `state` repeats the last step in full.
         self._last_step: tuple[list[np.ndarray | None], np.ndarray] | None = None
         # A resumed stream may instead have been given the whole state.
-        self._whole: list[PauliState] = []
+        self._whole: dict[int, PauliState] = {}
 
     def run(self, chunk: Any) -> np.ndarray:
         """Advance through ``chunk``, of shape ``(T,)`` or ``(T, channels)``.
@@ -135,7 +141,7 @@ class Stream:
             position,
             (before_last if runner.drops_bits else [], inputs[-1:].copy()),
         )
-        self._whole = []
+        self._whole = {}
         return out
 
     @property
@@ -161,15 +167,20 @@ class Stream:
         return {c.qubits: to_density_matrix([(c, self._whole_state(k))]) for k, c in components}
 
     def _whole_state(self, index: int) -> PauliState:
-        if self._whole:
+        from .parts import VectorPart
+        from .states import pauli_state
+
+        if index in self._whole:
             return self._whole[index]
         runner = self._runner
         part, current = runner.parts[index], self._position.averaged[index]
+        width = len(runner.system.program.components[index].qubits)
         if self._last_step is None or current is None:
-            width = len(runner.system.program.components[index].qubits)
             return runner.system.initial(index, pauli_bits(range(width)))
-        if not part.dynamics.drops_bits:
-            return part.dynamics.steady.unload(current)
+        if isinstance(part, VectorPart):
+            return pauli_state(part.kernel.unload(current)[0], range(width))
+        if not part.drops_bits:
+            return part.kernel.unload(current)
         earlier, inputs = self._last_step
         return part.whole_state_after(earlier[index], inputs, runner.readout.width)
 
@@ -194,7 +205,12 @@ class Stream:
 
 
 def _make_runner(
-    reservoir: Reservoir, shots: Any, initial_state: Any, long_run: bool = True
+    reservoir: Reservoir,
+    shots: Any,
+    initial_state: Any,
+    on_vectors: "OnVectors | None" = None,
+    long_run: bool = True,
+    keeps_state: bool = True,
 ) -> "Runner":
     from .runner import Runner
     from .system import System
@@ -202,7 +218,7 @@ def _make_runner(
     specification = specification_of(reservoir)
     if shots is not None and (shots := as_count(shots, "shots")) >= 2**63:
         raise ValueError(f"shots must be below 2**63, got {shots}.")
-    return Runner(System(specification, initial_state, long_run), shots)
+    return Runner(System(specification, initial_state, long_run, on_vectors), shots, keeps_state)
 
 
 def _generator(seed: Any) -> np.random.Generator:

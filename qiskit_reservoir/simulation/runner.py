@@ -10,8 +10,9 @@ import numpy as np
 from ..compiler.readouts import exact_readout, outcome_readout
 from ..engine.memory import aligned_zeros, require_memory
 from ..features import Parity
+from .parts import Part
 from .shots import ObservableSampler, RecordSampler
-from .system import Part, System
+from .system import System
 
 # A chunk is short enough for Ctrl-C to feel prompt, and its tables stay in cache.
 _CHUNK_CYCLES = 3e8
@@ -43,14 +44,19 @@ class Position:
 class Runner:
     """Computes a system's features, exactly or with shots.
 
+    Args:
+        system: What to run.
+        shots: As for `simulate`.
+        keeps_state: Whether the averaged state is wanted even if no feature depends on it.
+
     Attributes:
-        parts: Each component, averaged over measurement outcomes.
+        parts: Each component, averaged over measurement outcomes; empty if that is not wanted.
         state_bytes: The memory that one `Position` takes.
         reads_features: Whether the kernels' reads are the features themselves.
         drops_bits: Whether some component carries less than its whole state.
     """
 
-    def __init__(self, system: System, shots: int | None) -> None:
+    def __init__(self, system: System, shots: int | None, keeps_state: bool) -> None:
         self.system = system
         features, program = system.specification.features, system.program
         self.num_features = len(features)
@@ -66,13 +72,14 @@ class Runner:
             recorded = sorted({clbit for _, clbits in self._parities for clbit in clbits})
             self._records = RecordSampler(system, recorded, shots)
         purpose = "exact steps" if shots is None else "outcome steps"
-        self.parts = [system.part(purpose, k, ops) for k, ops in enumerate(self.readout.operations)]
+        steps = self.readout.operations if keeps_state or self.readout.width else []
+        self.parts = [system.part(purpose, k, operations) for k, operations in enumerate(steps)]
         self.reads_features = shots is None and self.readout.width == self.num_features
-        self.drops_bits = any(part.dynamics.drops_bits for part in self.parts)
-        cost = sum(part.cost for part in self.parts)
-        row_bytes = 8 * self.readout.width + max(part.bytes_per_step for part in self.parts)
+        self.drops_bits = any(part.drops_bits for part in self.parts)
+        cost = sum(part.kernel.cost for part in self.parts)
+        row_bytes = 8 * self.readout.width + max((p.bytes_per_step for p in self.parts), default=0)
         self.state_bytes = sum(part.bytes_per_state for part in self.parts)
-        self._series_at_once = max(1, _CHUNK_BYTES // self.state_bytes)
+        self._series_at_once = max(1, _CHUNK_BYTES // max(self.state_bytes, 1))
         if self._observables and self._records:
             cost += self._records.cost + 500 * self.readout.width
             row_bytes += self._observables.bytes_per_step + self._records.bytes_per_step

@@ -6,8 +6,9 @@ import numpy as np
 
 from ..compiler.readouts import Marginal, OutcomeReadout, record_readout
 from ..engine.memory import require_memory
-from ..engine.pauli import parity_signs, walsh
+from ..engine.pauli import walsh
 from ..features import Basis, Expectation, Feature, PauliString
+from .parts import VectorPart
 from .system import System
 
 
@@ -81,14 +82,16 @@ class ObservableSampler:
             estimates[:, marginal.columns] = walsh(counts) / self._shots
             if marginal.columns.start in self._shuffled:
                 # Parts are independent, so pairing their shots at random gives the joint outcomes.
-                labels = np.tile(np.arange(counts.shape[1]), len(counts))
+                size = counts.shape[1]
+                labels = np.tile(np.arange(size, dtype=np.min_scalar_type(size)), len(counts))
                 in_order = np.repeat(labels, counts.ravel()).reshape(len(counts), -1)
                 outcomes[marginal.columns.start] = shuffles.permuted(in_order, axis=1)
         for column, factors in enumerate(self._spanning, start=means.shape[1]):
             joint = 0
             for marginal, subset in factors:
                 joint = joint ^ (outcomes[marginal.columns.start] & subset)
-            estimates[:, column] = parity_signs(np.asarray(joint)).mean(axis=1)
+            odd = np.count_nonzero(np.bitwise_count(joint) & 1, axis=1)
+            estimates[:, column] = 1 - 2 * odd / self._shots
         if self._columns:
             terms = estimates[:, self._sources] * self._weights
             out[:, self._columns] = np.add.reduceat(terms, self._first_terms, axis=1)
@@ -113,10 +116,11 @@ class RecordSampler:
         self.indices = list(readout)
         self._clbits = [own for own, _ in readout.values()]
         self.parts = [system.part(("records", *clbits), k, ops) for k, (_, ops) in readout.items()]
-        self._rows = [-(-shots >> part.dynamics.steady.shot_bits) for part in self.parts]
+        self._rows = [-(-shots >> part.kernel.shot_bits) for part in self.parts]
         by_rows = list(zip(self.parts, self._rows, strict=True))
-        self.cost = sum(part.cost * rows for part, rows in by_rows)
-        self.bytes_per_step = shots * (len(clbits) + 8 * max(map(len, self._clbits), default=0))
+        self.cost = sum(part.kernel.cost * rows for part, rows in by_rows)
+        most_draws = max((part.num_draws for part in self.parts), default=0)
+        self.bytes_per_step = shots * (len(clbits) + 8 * most_draws)
         self.state_bytes = sum(part.bytes_per_state * rows for part, rows in by_rows)
         require_memory(self.state_bytes + self.bytes_per_step, f"A state for each of {shots} shots")
 
@@ -131,9 +135,11 @@ class RecordSampler:
         for k, (part, clbits, rows) in enumerate(
             zip(self.parts, self._clbits, self._rows, strict=True)
         ):
-            per_row = 1 << part.dynamics.steady.shot_bits
+            per_row = 1 << part.kernel.shot_bits
+            if states[k] is None and isinstance(part, VectorPart):
+                states[k] = part.begin(rows, streams[k])
             # Time comes first, so that cutting a series into chunks leaves the draws as they are.
-            draws = streams[k].random((len(inputs), rows, len(clbits), per_row))
+            draws = streams[k].random((len(inputs), rows, part.num_draws, per_row))
             spans = np.stack(
                 [np.zeros(rows, int), np.full(rows, len(inputs)), np.arange(rows)], axis=1
             )

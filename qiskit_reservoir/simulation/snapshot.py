@@ -2,20 +2,28 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, cast
 
 import numpy as np
 
 from ..engine.memory import require_memory
 from ..engine.pauli import PauliState, pauli_bits, wires_of
 from ..reservoir import Reservoir
+from .parts import Part, PauliPart, VectorPart
 from .run import Stream
+from .states import row_products
 
-if TYPE_CHECKING:
-    from .system import Part
+
+@dataclass(frozen=True)
+class StateVectors:
+    """A batch of pure states: ``values`` has shape ``(batch, 2 ** len(qubits))``."""
+
+    qubits: Sequence[int]
+    values: np.ndarray
+
 
 #: Independent factors of a state. Qubit ``q`` has the bits ``2q`` (z) and ``2q + 1`` (x).
-Factors = Sequence[PauliState]
+Factors = Sequence[PauliState | StateVectors]
 
 
 @dataclass(frozen=True)
@@ -55,14 +63,16 @@ def snapshot_of(stream: Stream) -> Snapshot:
         bits = tuple(None if b is None else 2 * qubits[b >> 1] + (b & 1) for b in state.bits)
         return PauliState(bits, state.values[:rows])
 
-    def factors(parts: dict[int, "Part"], working: Sequence[Any], rows: int | None) -> Factors:
+    def factors(parts: dict[int, Part], working: Sequence[Any], rows: int | None) -> Factors:
         return [
-            by_qubit(index, part.dynamics.steady.unload(states), rows)
+            StateVectors(list(components[index].qubits), part.kernel.unload(states)[:rows])
+            if isinstance(part, VectorPart)
+            else by_qubit(index, part.kernel.unload(states), rows)
             for (index, part), states in zip(parts.items(), working, strict=True)
             if states is not None
         ]
 
-    reservoir, shots, initial_state = stream._arguments
+    reservoir, shots, initial_state, _ = stream._arguments
     parts = dict(enumerate(runner.parts))
     return Snapshot(
         reservoir,
@@ -71,8 +81,10 @@ def snapshot_of(stream: Stream) -> Snapshot:
         bool(stream._progress),
         stream._streams,
         last_input,
-        [by_qubit(*pair) for pair in enumerate(stream._whole)]
-        or factors(parts, position.averaged, 1),
+        [
+            by_qubit(index, stream._whole[index]) if index in stream._whole else factor
+            for index, factor in enumerate(factors(parts, position.averaged, 1))
+        ],
         factors(parts, earlier, 1) if earlier else None,
         factors(runner.recorded_parts, position.by_shot, shots),
     )
@@ -80,12 +92,15 @@ def snapshot_of(stream: Stream) -> Snapshot:
 
 def resume(snapshot: Snapshot) -> Stream:
     """The stream that stands at ``snapshot``, however this release plans its step."""
-    stream = Stream(
-        snapshot.reservoir,
-        shots=snapshot.shots,
-        initial_state=snapshot.initial_state,
-        progress=snapshot.progress,
+    on_vectors = frozenset(
+        (tuple(factor.qubits), by_shot)
+        for by_shot, factors in ((False, snapshot.state), (True, snapshot.by_shot))
+        for factor in factors
+        if isinstance(factor, StateVectors)
     )
+    arguments = snapshot.reservoir, snapshot.shots, snapshot.initial_state
+    stream, is_fresh = object.__new__(Stream), snapshot.last_input is None
+    stream._open((*arguments, None if is_fresh else on_vectors), None, snapshot.progress)
     runner, position = stream._runner, stream._position
     if len(snapshot.generators) == len(stream._streams):
         stream._streams = list(snapshot.generators)
@@ -99,14 +114,18 @@ def resume(snapshot: Snapshot) -> Stream:
 
     def gathered(factors: Factors, index: int, bits: Sequence[int], rows: int = 1) -> PauliState:
         def after_any_step() -> PauliState:
-            return runner.parts[index].whole_state_after(None, last_input, runner.readout.width)
+            part = cast(PauliPart, runner.parts[index])
+            return part.whole_state_after(None, last_input, runner.readout.width)
 
         qubits = runner.system.program.components[index].qubits
-        return _gather(factors, qubits, bits, rows, after_any_step)
+        return _gather(_paulis(factors), qubits, bits, rows, after_any_step)
 
-    def working(factors: Factors, index: int, part: "Part", rows: int = 1) -> np.ndarray:
-        kernel = part.dynamics.steady
-        return kernel.load(gathered(factors, index, kernel.final, rows), rows)
+    def working(factors: Factors, index: int, part: Part, rows: int = 1) -> np.ndarray:
+        if isinstance(part, PauliPart):
+            return part.kernel.load(gathered(factors, index, part.kernel.final, rows), rows)
+        qubits = list(runner.system.program.components[index].qubits)
+        own = next(f for f in factors if isinstance(f, StateVectors) and f.qubits == qubits)
+        return part.kernel.load(_for_shots(own.values, rows), rows)
 
     def averaged(factors: Factors) -> list[np.ndarray | None]:
         return [
@@ -115,8 +134,9 @@ def resume(snapshot: Snapshot) -> Stream:
 
     position.averaged = averaged(snapshot.state)
     if snapshot.shots is not None:
-        recorded = {bit for factor in snapshot.by_shot for bit in factor.bits}
-        factors = [*snapshot.by_shot, *(f for f in snapshot.state if recorded.isdisjoint(f.bits))]
+        recorded = {bit for factor in _paulis(snapshot.by_shot) for bit in factor.bits}
+        others = (f for f in _paulis(snapshot.state) if recorded.isdisjoint(f.bits))
+        factors = [*snapshot.by_shot, *others]
         position.by_shot = [
             working(factors, k, part, snapshot.shots) for k, part in runner.recorded_parts.items()
         ]
@@ -126,15 +146,26 @@ def resume(snapshot: Snapshot) -> Stream:
         stream._last_step = [], last_input
         if runner.drops_bits:
             components = runner.system.program.components
-            stream._whole = [
-                gathered(snapshot.state, k, pauli_bits(range(len(component.qubits))))
+            stream._whole = {
+                k: gathered(snapshot.state, k, pauli_bits(range(len(component.qubits))))
                 for k, component in enumerate(components)
-            ]
+                if runner.parts[k].drops_bits
+            }
     return stream
 
 
+def _paulis(factors: Factors) -> list[PauliState]:
+    return [factor for factor in factors if isinstance(factor, PauliState)]
+
+
+def _for_shots(values: np.ndarray, shots: int) -> np.ndarray:
+    if len(values) not in (1, shots):
+        raise ValueError(f"a stream has {len(values)} states for {shots} shots")
+    return values
+
+
 def _gather(
-    factors: Factors,
+    factors: Sequence[PauliState],
     qubits: Sequence[int],
     wanted: Sequence[int],
     rows: int,
@@ -155,10 +186,4 @@ def _gather(
         for wire in absent:
             bits += pauli_bits([wire])
             parts.append(whole.over(pauli_bits([wire])))
-    values = parts[0] if parts else np.ones((1, 1))
-    for part in parts[1:]:
-        product = part[:, :, None] * values[:, None, :]
-        values = product.reshape(len(product), -1)
-    if len(values) not in (1, rows):
-        raise ValueError(f"a stream has {len(values)} states for {rows} shots")
-    return PauliState(tuple(bits), values)
+    return PauliState(tuple(bits), _for_shots(row_products(parts), rows))

@@ -32,9 +32,9 @@ _LABELS = {
 
 @dataclass(frozen=True)
 class ProductState:
-    """A state of all qubits as independent factors, whose bits number qubits and not wires."""
+    """A state of all qubits as independent factors: their qubits, and a vector or a matrix."""
 
-    factors: tuple[tuple[tuple[int, ...], PauliState], ...]
+    factors: tuple[tuple[tuple[int, ...], np.ndarray], ...]
 
     @property
     def joined(self) -> Joined:
@@ -43,17 +43,50 @@ class ProductState:
 
     def of(self, component: Component, wanted: Sequence[int]) -> PauliState:
         """The state of a component's wires, on those of the ``wanted`` bits that it has."""
-        wire_of = {qubit: wire for wire, qubit in enumerate(component.qubits)}
         bits: list[int] = []
-        parts: list[np.ndarray] = [np.ones(1)]
-        for qubits, state in self.factors:
-            if qubits[0] in wire_of:
-                local = {b: 2 * wire_of[b >> 1] + (b & 1) for b in state.bits if b is not None}
-                kept = [bit for bit in local if local[bit] in wanted]
-                bits += [local[bit] for bit in kept]
-                parts.append(state.over(kept)[0])
-        require_memory(8 << len(bits), f"The state of {len(wire_of)} qubits")
-        return PauliState(tuple(bits), reduce(lambda low, high: np.kron(high, low), parts)[None])
+        parts = []
+        for wires, data in self._within(component):
+            state = pauli_state(data, wires)
+            kept = [bit for bit in state.bits if bit is not None and bit in wanted]
+            bits += kept
+            parts.append(state.over(kept))
+        require_memory(8 << len(bits), f"The state of {len(component.qubits)} qubits")
+        return PauliState(tuple(bits), row_products(parts))
+
+    def is_pure(self, component: Component) -> bool:
+        """Whether a component starts from one state vector."""
+        purities = (np.vdot(data, data).real for _, data in self._within(component))
+        return all(purity > 1 - _PRODUCT_TOLERANCE for purity in purities)
+
+    def vectors(
+        self, component: Component, count: int, generator: np.random.Generator
+    ) -> np.ndarray:
+        """``count`` draws of a component's state vector, or one where that is certain."""
+        order: list[int] = []
+        parts = []
+        for wires, data in self._within(component):
+            order += wires
+            if data.ndim == 2:
+                weights, vectors = np.linalg.eigh(data)
+                weights = np.where(weights > _PRODUCT_TOLERANCE, weights, 0)
+                draws = count if np.count_nonzero(weights) > 1 else 1
+                data = vectors.T[generator.choice(len(data), draws, p=weights / weights.sum())]
+            parts.append(np.atleast_2d(data))
+        return row_products(parts)[:, select(tuple(order), range(len(order)))]
+
+    def _within(self, component: Component) -> list[tuple[list[int], np.ndarray]]:
+        """A component's factors, with their wires."""
+        wire_of = {qubit: wire for wire, qubit in enumerate(component.qubits)}
+        return [([wire_of[q] for q in on], data) for on, data in self.factors if on[0] in wire_of]
+
+
+def row_products(parts: Sequence[np.ndarray]) -> np.ndarray:
+    """Row by row, the tensor product of batches of vectors; the first is the least significant."""
+    values = np.ones((1, 1))
+    for part in parts:
+        product = part[:, :, None] * values[:, None, :]
+        values = product.reshape(len(product), -1)
+    return values
 
 
 def with_initial_state(
@@ -92,12 +125,8 @@ def _from_label(label: str, width: int) -> ProductState:
             f"{', '.join(_LABELS)} for each of the {width} qubits."
         )
     rows = [(1, 0, 0, 0)] * width if label == "mixed" else [_LABELS[c] for c in reversed(label)]
-    states = (
-        PauliState(pauli_bits([q]), np.array([row], dtype=float)) for q, row in enumerate(rows)
-    )
-    return ProductState(
-        tuple(((q,), _without_zeros(state, (q,))) for q, state in enumerate(states))
-    )
+    matrices = {row: from_pauli(np.array(row)) for row in set(rows)}
+    return ProductState(tuple(((qubit,), matrices[row]) for qubit, row in enumerate(rows)))
 
 
 def _checked_array(state: Any, width: int) -> np.ndarray:
@@ -139,7 +168,7 @@ def _factorise(data: np.ndarray, components: Sequence[tuple[int, ...]]) -> Produ
         if others and (split := _split(data, select(rest, qubits + others), 1 << len(qubits))):
             factors.append((qubits, split[0]))
             rest, data = others, split[1]
-    return ProductState(tuple((q, _pauli_state(d, q)) for q, d in (*factors, (rest, data))))
+    return ProductState((*factors, (rest, data)))
 
 
 def _split(data: np.ndarray, order: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray] | None:
@@ -157,15 +186,13 @@ def _split(data: np.ndarray, order: np.ndarray, size: int) -> tuple[np.ndarray, 
     return (low, high) if is_product else None
 
 
-def _pauli_state(data: np.ndarray, qubits: tuple[int, ...]) -> PauliState:
-    require_memory(80 * len(data) ** 2, f"initial_state, with {len(qubits)} correlated qubits,")
+def pauli_state(data: np.ndarray, wires: Sequence[int]) -> PauliState:
+    """A state vector or density matrix of ``wires``, on the bits that are not zero."""
+    require_memory(80 * len(data) ** 2, f"The density matrix of {len(wires)} correlated qubits")
     matrix = np.outer(data, data.conj()) if data.ndim == 1 else data
-    return _without_zeros(PauliState(pauli_bits(qubits), to_pauli(matrix).real[None]), qubits)
-
-
-def _without_zeros(state: PauliState, qubits: Sequence[int]) -> PauliState:
+    state = PauliState(pauli_bits(wires), to_pauli(matrix).real[None])
     used = int(np.bitwise_or.reduce(np.flatnonzero(np.abs(state.values[0]) > NEGLIGIBLE)))
-    bits = z_bits(qubits) + tuple(b for b in x_bits(qubits) if used >> state.bits.index(b) & 1)
+    bits = z_bits(wires) + tuple(b for b in x_bits(wires) if used >> state.bits.index(b) & 1)
     values = state.over(bits)
     values[0, 0] = 1
     return PauliState(bits, values)

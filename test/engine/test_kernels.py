@@ -18,7 +18,7 @@ PLANS = {
         {(planner, "_CHEAP_ENOUGH"): 1e9, (planner, "cost"): lambda *_: 1e9},
     ),
     "unfused": (TapeKernel, NO_MATRIX_FORMS | {(fusion, "_merging_pays"): lambda *_: False}),
-    "fused": (TapeKernel, NO_MATRIX_FORMS | {(fusion, "cost"): lambda *_: 1e9}),
+    "fused": (TapeKernel, NO_MATRIX_FORMS | {(fusion, "block_cost"): lambda *_: 1}),
     "kraus": (
         TapeKernel,
         NO_MATRIX_FORMS

@@ -8,6 +8,13 @@ from ..memory import aligned_zeros
 from ..pauli import Bits, PauliState
 
 
+def shots_last(states: np.ndarray, rows: int, shots: int) -> np.ndarray:
+    """A batch of states, repeated as needed, that broadcasts to ``(rows, size, shots)``."""
+    if len(states) == 1:
+        return states[:, :, None]
+    return np.resize(states, (rows, shots, states.shape[1])).swapaxes(1, 2)
+
+
 class Kernel(ABC):
     """Applies one component's step, in place, to a batch of states.
 
@@ -47,8 +54,7 @@ class Kernel(ABC):
         else:
             by_shot = np.zeros((len(state.values), self.size // shots))
             state.copy_to(self.layout, by_shot)
-            by_shot = np.resize(by_shot, (rows, shots, by_shot.shape[1]))
-            states.reshape(rows, -1, shots)[...] = by_shot.swapaxes(1, 2)
+            states.reshape(rows, -1, shots)[...] = shots_last(by_shot, rows, shots)
         return states
 
     def unload(self, states: np.ndarray) -> PauliState:

@@ -4,7 +4,7 @@ A row's pointers lead into two shared arrays, ``integers`` and ``reals``. An ins
 for every address within ``LOOP``, a mask of the live positions that it does not touch.
 """
 
-BLOCK, DENSE, READ, TAP, COLLAPSE = range(5)
+BLOCK, DENSE, READ, TAP, COLLAPSE, JUMP, CLEAR, FENCE = range(8)
 
 (
     KIND,

@@ -25,7 +25,7 @@ from .products import apply_block, next_address
 
 
 @inlined
-def _fields(tape: Pointer, index: int) -> Any:
+def fields_of(tape: Pointer, index: int) -> Any:
     """A row as a tuple, which unlike a view needs no reference counting."""
     at = index * NUM_FIELDS
     return (
@@ -62,7 +62,7 @@ def run_tape(
             row = (spans[item, 0] + step) * table.shape[1]
             out_row = (spans[item, 2] + step * stride) * out.shape[1]
             for index in range(len(tape)):
-                op = _fields(pointer(tape), index)
+                op = fields_of(pointer(tape), index)
                 if op[KIND] == BLOCK:
                     apply_block(op, *shared, row, state, origin, work)
                 elif op[KIND] == READ:
@@ -98,7 +98,7 @@ def run_tiles(
         for k in range(len(vectors)):
             store(part, k * LANES, load(whole, origin + vectors[k]))
         for index in range(len(tape)):
-            apply_block(_fields(pointer(tape), index), *shared, 0, part, 0, pointer(scratch))
+            apply_block(fields_of(pointer(tape), index), *shared, 0, part, 0, pointer(scratch))
         for k in range(len(vectors)):
             store(whole, origin + vectors[k], load(part, k * LANES))
 

@@ -84,13 +84,25 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
 
 @intrinsic
 def add_scaled(_: Any, total: Any, scale: Any, value: Any) -> Any:
-    """``total + scale * value`` for a scalar ``scale``."""
+    """``total + scale * value``, where ``scale`` is a number or a vector."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(ir.Constant(_VECTOR, None), arguments[1], ir.IntType(32)(0))
-        everywhere = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
-        scales = builder.shuffle_vector(first, first, everywhere)
+        scales = arguments[1]
+        if scale != _vector:
+            first = builder.insert_element(ir.Constant(_VECTOR, None), scales, ir.IntType(32)(0))
+            everywhere = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
+            scales = builder.shuffle_vector(first, first, everywhere)
         product = builder.fmul(scales, arguments[2], flags=("contract",))
         return builder.fadd(arguments[0], product, flags=("contract",))
 
-    return _vector(total, types.float64, value), generate
+    return _vector(total, scale if scale == _vector else types.float64, value), generate
+
+
+@intrinsic
+def parity(_: Any, value: Any) -> Any:
+    """1 if an odd number of bits is set, else 0."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.and_(builder.ctpop(arguments[0]), arguments[0].type(1))
+
+    return types.int64(types.int64), generate

@@ -116,7 +116,7 @@ def _combine(work: Pointer, out: int, first: int, scale: float, second: int, siz
 
 
 @helper
-def _walsh_rows(work: Pointer, at: int, rows: int, width: int) -> None:
+def walsh_rows(work: Pointer, at: int, rows: int, width: int) -> None:
     """Walsh-Hadamard transform, in place, down the columns of a ``rows`` by ``width`` matrix."""
     gap = width
     while gap < rows * width:
@@ -180,7 +180,7 @@ def apply_dense(
             for x in range(coherent):
                 value = state[at + integers[x_in + x]]
                 work[pauli + z * coherent + x] = value * _sign(integers, x_in + coherent, x, z)
-        _walsh_rows(work, pauli, columns, coherent)
+        walsh_rows(work, pauli, columns, coherent)
         _density_blocks(work, pauli, rho, minus, plus, columns, coherent)
         for i in range(0, rows * side, LANES):
             store(work, pauli + i, zero())
@@ -211,7 +211,7 @@ def apply_dense(
                 for x in range(side):
                     at = block + j * side + x
                     work[at] = work[at] + work[image + j * side + (j ^ x)]
-        _walsh_rows(work, pauli, rows, side)
+        walsh_rows(work, pauli, rows, side)
         scale = 1 / columns
         for z in range(rows):
             at = base + integers[z_out + z]

@@ -1,14 +1,14 @@
 """Order instructions so that the state stays small, and merge blocks where that is cheaper."""
 
 import heapq
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 from ..blocks import compose, composed_bits
 from ..polynomial import product_monomials
 from ..program import Block
-from .costs import block_cost, cost
+from .costs import block_cost
 from .dense import Dense, Instruction
-from .liveness import live_bits
 
 # On a large state any merge looks free, but building one takes time too.
 _MAX_TERMS = 243
@@ -48,19 +48,17 @@ def schedule(instructions: Sequence[Instruction]) -> list[Instruction]:
     return order
 
 
-def fuse(
-    instructions: Sequence[Instruction], final: Iterable[int], extra: int
-) -> list[Instruction]:
+def fuse(instructions: Sequence[Any], widths: Sequence[int], also_spanned: int = 0) -> list[Any]:
     """Merge neighbouring blocks greedily, by cost.
 
     Args:
-        instructions: Scheduled instructions, cut to their live bits.
-        final: The bits in use at the end.
-        extra: Further address bits that no instruction touches.
+        instructions: Blocks, and anything else that has ``wires``, in order.
+        widths: The state's address bits before each.
+        also_spanned: The bits that every block will span besides its own.
     """
-    result: list[Instruction | None] = []
+    result: list[Any] = []
     latest: dict[int, int] = {}
-    for op, live in zip(instructions, live_bits(instructions, final), strict=False):
+    for op, live in zip(instructions, widths, strict=False):
         merged, position = op, len(result)
         for earlier in sorted({latest[wire] for wire in op.wires if wire in latest}, reverse=True):
             host = result[earlier]
@@ -68,7 +66,7 @@ def fuse(
                 continue
             can_wait = all(latest[wire] == earlier for wire in host.wires)
             can_hurry = all(latest.get(wire) == earlier for wire in merged.wires)
-            if (can_wait or can_hurry) and _merging_pays(host, merged, len(live) + extra):
+            if (can_wait or can_hurry) and _merging_pays(host, merged, live, also_spanned):
                 merged = compose(host, merged)
                 result[earlier] = None
                 if not can_wait:
@@ -82,7 +80,7 @@ def fuse(
     return [op for op in result if op is not None]
 
 
-def _merging_pays(first: Block, second: Block, live: int) -> bool:
+def _merging_pays(first: Block, second: Block, live: int, also_spanned: int) -> bool:
     """``live`` counts the state's bits between the two blocks."""
     inputs, outputs = composed_bits(first, second)
     if len(inputs) + len(outputs) > _MAX_BLOCK_BITS:
@@ -91,5 +89,12 @@ def _merging_pays(first: Block, second: Block, live: int) -> bool:
         return False
     num_terms = len(product_monomials(first.matrix.monomials, second.matrix.monomials))
     before = live - len(first.outputs) + len(first.inputs)
-    together = block_cost(len(inputs), len(outputs), num_terms, before)
-    return num_terms <= _MAX_TERMS and together <= cost(first, before) + cost(second, live)
+    together, *apart = (
+        block_cost(len(columns) + also_spanned, len(rows) + also_spanned, terms, width)
+        for columns, rows, terms, width in (
+            (inputs, outputs, num_terms, before),
+            (first.inputs, first.outputs, len(first.matrix.terms), before),
+            (second.inputs, second.outputs, len(second.matrix.terms), live),
+        )
+    )
+    return num_terms <= _MAX_TERMS and together <= sum(apart)

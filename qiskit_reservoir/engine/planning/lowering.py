@@ -2,12 +2,24 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Protocol, TypeGuard, TypeVar
+from typing import Any, Protocol, TypeGuard, TypeVar
 
-from ..blocks import MAX_LOCAL_WIRES, as_block, compose
+from ..blocks import MAX_LOCAL_WIRES, as_block, compose, controlled
+from ..memory import has_memory
 from ..pauli import Wires
 from ..polynomial import CONSTANT
-from ..program import Block, Collapse, Gate, Kraus, Operation, Read, Reset, Rotation
+from ..program import (
+    Block,
+    Collapse,
+    Conditioned,
+    Gate,
+    Kraus,
+    Operation,
+    PlainChannel,
+    Read,
+    Reset,
+    Rotation,
+)
 from .costs import block_cost, dense_cost
 from .dense import Dense, Instruction, fuse_unitaries, kraus_channel
 
@@ -15,6 +27,7 @@ _MAX_TAP_BYTES = 2**30
 _MAX_OPTIONAL_DENSE_WIRES = 11
 _ROTATIONS_PER_FRESH_WIRE = 2
 
+_Plain = PlainChannel | Read | Collapse
 _Member = Gate | Rotation | Read
 
 
@@ -26,24 +39,25 @@ class _OnWires(Protocol):
 _Item = TypeVar("_Item", bound=_OnWires)
 
 
-def lower(operations: Sequence[Operation], num_qubits: int, long_run: bool) -> list[Instruction]:
+def lower(step: Sequence[Operation], num_qubits: int, long_run: bool) -> list[Instruction]:
     """The operations as instructions on all their bits.
 
     Args:
-        operations: One component's step.
+        step: One component's operations.
         num_qubits: The component's width.
         long_run: Whether there are enough steps to repay work done once.
     """
+    operations = [controlled(op) if isinstance(op, Conditioned) else op for op in step]
     if all(len(op.wires) <= MAX_LOCAL_WIRES for op in operations) and (
         num_qubits <= MAX_LOCAL_WIRES + 1 or not long_run
     ):
-        return _absorb_constants([i for op in operations for i in _lower_alone(op, set())])
+        return absorb_constants([i for op in operations for i in _lower_alone(op, set())])
     use_taps = long_run and _taps_pay(operations, num_qubits)
     instructions: list[Instruction] = []
     fresh: set[int] = set()
     pending = list(operations)
 
-    def emit_alone(op: Operation) -> None:
+    def emit_alone(op: _Plain) -> None:
         instructions.extend(_lower_alone(op, fresh))
         if isinstance(op, Reset):
             fresh.update(op.wires)
@@ -58,7 +72,7 @@ def lower(operations: Sequence[Operation], num_qubits: int, long_run: bool) -> l
         else:
             for member in run:
                 emit_alone(member)
-    return _absorb_constants([_keep_classical(op, num_qubits) for op in instructions])
+    return absorb_constants([_keep_classical(op, num_qubits) for op in instructions])
 
 
 def _keep_classical(op: Instruction, num_qubits: int) -> Instruction:
@@ -84,17 +98,17 @@ def take_while_possible(
 
 
 def _next_run(
-    pending: list[Operation],
+    pending: list[_Plain],
     fresh: set[int],
-    emit_alone: Callable[[Operation], None],
+    emit_alone: Callable[[_Plain], None],
     use_taps: bool,
-) -> tuple[list[_Member], list[Operation]]:
+) -> tuple[list[_Member], list[_Plain]]:
     """Emit what precedes the next run of unitaries; return the run and what follows it."""
     run: list[_Member] = []
     touched: set[int] = set()
     rotations, has_phases = 0, False
 
-    def take(op: Operation) -> bool:
+    def take(op: _Plain) -> bool:
         nonlocal rotations, has_phases
         joins = isinstance(op, Gate)
         if isinstance(op, Read):
@@ -120,10 +134,12 @@ def _next_run(
     return kept[::-1], [*trailing[::-1], *left]
 
 
-def _taps_pay(operations: Sequence[Operation], num_qubits: int) -> bool:
+def _taps_pay(operations: Sequence[_Plain], num_qubits: int) -> bool:
     columns = sum(len(op.columns) for op in operations if isinstance(op, Read))
     unitaries = sum(isinstance(op, Gate) for op in operations)
-    fits = 8 * columns * 4**num_qubits <= _MAX_TAP_BYTES
+    size = 8 * columns * 4**num_qubits
+    # Taps have up to three terms, and are held twice while they are built.
+    fits = size <= _MAX_TAP_BYTES and has_memory(6 * size)
     return bool(fits and columns <= unitaries * 2**num_qubits)
 
 
@@ -151,7 +167,7 @@ def _fusing_pays(run: Sequence[_Member], fresh: set[int], num_qubits: int) -> bo
     return dense_cost(sources, len(wires), sources, 1, live - 2 * len(wires & fresh)) < separately
 
 
-def _lower_alone(op: Operation, fresh: set[int]) -> Sequence[Instruction]:
+def _lower_alone(op: _Plain, fresh: set[int]) -> Sequence[Instruction]:
     if isinstance(op, Read | Collapse):
         return [op]
     if isinstance(op, Block | Reset) or len(op.wires) <= MAX_LOCAL_WIRES:
@@ -159,10 +175,11 @@ def _lower_alone(op: Operation, fresh: set[int]) -> Sequence[Instruction]:
     return [kraus_channel(op)] if isinstance(op, Kraus) else fuse_unitaries([op], fresh)
 
 
-def _absorb_constants(instructions: Sequence[Instruction]) -> list[Instruction]:
+def absorb_constants(instructions: Sequence[_Item]) -> list[_Item]:
     """Fold each constant block into a neighbouring block that covers it; that is never a loss."""
-    result: list[Instruction | None] = []
+    result: list[Any] = []
     latest: dict[int, int] = {}
+    op: Any
     for op in instructions:
         earlier = {latest[wire] for wire in op.wires if wire in latest}
         if isinstance(op, Block):
@@ -178,7 +195,7 @@ def _absorb_constants(instructions: Sequence[Instruction]) -> list[Instruction]:
     return [op for op in result if op is not None]
 
 
-def _covers(host: Instruction | None, guest: Block) -> TypeGuard[Block]:
+def _covers(host: object, guest: Block) -> TypeGuard[Block]:
     return (
         isinstance(host, Block)
         and guest.matrix.monomials == CONSTANT

@@ -56,7 +56,7 @@ def plan(
         else op
         for op, before, after in zip(instructions, live, live[1:], strict=False)
     ]
-    fused = schedule(fuse(formed, end, shot_bits))
+    fused = schedule(fuse(formed, [len(bits) + shot_bits for bits in live]))
     live = live_bits(fused, end)
     if compact <= sum(cost(op, len(bits)) for op, bits in zip(fused, live, strict=False)):
         return CompactKernel(fused, start, end)

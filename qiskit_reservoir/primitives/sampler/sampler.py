@@ -126,7 +126,7 @@ class ReservoirSampler(BaseSamplerV2):
         self, pub: SamplerPub, qubits: Sequence[int], actions: Sequence[Action], index: int
     ) -> SamplerPubResult:
         from ...compiler.program import compile_components
-        from .outcomes import sample_component
+        from ...simulation.outcomes import sample_component
 
         circuit, argument = pub.circuit, f"pubs[{index}]'s parameter values"
         parameters = list(circuit.parameters)

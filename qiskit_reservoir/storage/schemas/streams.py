@@ -8,7 +8,7 @@ from ...engine.pauli import PauliState
 from ...records.codec import Schema, by_attributes
 from ...simulation import Stream
 from ...simulation.classical import MultiplicativeReservoir
-from ...simulation.snapshot import Snapshot, resume, snapshot_of
+from ...simulation.snapshot import Snapshot, StateVectors, resume, snapshot_of
 
 _LETTERS = "z", "x"
 _STREAM = by_attributes(
@@ -33,9 +33,16 @@ def _read_state(bits: list[Any], values: np.ndarray) -> PauliState:
     return PauliState(numbers, values)
 
 
+def _read_vectors(qubits: list[int], values: np.ndarray) -> StateVectors:
+    if values.shape[1:] != (2 ** len(qubits),):
+        raise ValueError("a state's values do not fit its qubits")
+    return StateVectors(qubits, values)
+
+
 SCHEMAS = (
     by_attributes("multiplicative_reservoir", MultiplicativeReservoir, "a b"),
     Schema("pauli_state", (PauliState,), _write_state, _read_state),
+    Schema("state_vectors", (StateVectors,), vars, _read_vectors),
     Schema(
         "stream",
         (Stream,),
