@@ -1,5 +1,6 @@
 """Turn Qiskit's parameter expressions into the engine's, which evaluate on whole arrays."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -17,6 +18,10 @@ _OPERATIONS = {
     "Abs": "abs",
     **{name: name for name in ("sin", "cos", "tan", "asin", "acos", "atan", "exp", "log", "sign")},
 }
+_NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
+_USUAL = re.compile(
+    rf"(?:(?P<add>{_NUMBER}) \+ )?(?:(?P<multiply>{_NUMBER})\*)?(?:#|(?P<arc>acos|asin)\(#\))"
+)
 
 
 @dataclass(frozen=True)
@@ -43,10 +48,22 @@ def to_expression(value: ParameterExpression, channel_of: Mapping[str, int]) -> 
     """``value`` as a function of the channels, which ``channel_of`` numbers by name."""
     if isinstance(value, Parameter):
         return ("input", channel_of[value.name])
-    return _convert(
-        _Hashable(str(value), value),
-        frozenset((p.name, channel_of[p.name]) for p in value.parameters),
-    )
+    text, channels = str(value), frozenset((p.name, channel_of[p.name]) for p in value.parameters)
+    return _usual_encoding(text, channels) or _convert(_Hashable(text, value), channels)
+
+
+def _usual_encoding(text: str, channels: frozenset[tuple[str, int]]) -> Expression | None:
+    """A scaled and shifted input or arc, read without SymPy, which takes longer than most runs."""
+    name, channel = min(channels, default=("", 0))
+    if len(channels) != 1 or text.count(name) != 1:
+        return None
+    if not (match := _USUAL.fullmatch(text.replace(name, "#"))):
+        return None
+    result: Expression = (match["arc"], ("input", channel)) if match["arc"] else ("input", channel)
+    for operation in ("multiply", "add"):
+        if match[operation]:
+            result = (operation, ("constant", float(match[operation])), result)
+    return result
 
 
 @lru_cache(maxsize=1024)

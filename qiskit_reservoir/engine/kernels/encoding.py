@@ -1,8 +1,7 @@
 """Give each live bit an address position, and write instructions as a tape."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 
 import numpy as np
@@ -11,7 +10,7 @@ from ..blocks import restrict
 from ..memory import aligned_zeros
 from ..pauli import Bits, move_bits, offsets, select
 from ..planning.costs import LANES, padded
-from ..planning.dense import Dense, Instruction, Phases, Tap
+from ..planning.dense import Dense, Instruction, Tap
 from ..polynomial import Expression, Monomials
 from ..program import Block, Collapse, Read
 from . import fields
@@ -69,7 +68,6 @@ class TapeWriter:
         self._num_integers = self._num_reals = 0
         self._weights: dict[tuple[Expression, ...], int] = {}
         self._num_weights = 0
-        self._formed: list[tuple[list[int], int, Callable[[np.ndarray], np.ndarray]]] = []
         self.taps: list[tuple[Tap, int, int]] = []
         self.tap_size = self.dense_scratch = 0
         self.scratch = self._shots
@@ -99,19 +97,14 @@ class TapeWriter:
                 row[fields.OUTPUTS], row[fields.NUM_OUTPUTS] = op.column * self._shots, self._shots
         return row
 
-    def finish(self) -> tuple[np.ndarray, np.ndarray, "Table"]:
-        """The integers, the reals, and the maker of the table. Completes rows made so far."""
+    def finish(self) -> tuple[np.ndarray, np.ndarray, Formulas]:
+        """The integers, the reals, and what fills a row of the table from each input."""
         reals = aligned_zeros(self._num_reals)
         if self._reals:
             np.concatenate(self._reals, out=reals)
         self._reals.clear()
-        formed, width = [], self._num_weights
-        for row, size, form in self._formed:
-            row[fields.WEIGHTS] = width
-            formed.append((slice(width, width + size), form))
-            width += size
         formulas = Formulas([expression for group in self._weights for expression in group])
-        return np.concatenate(self._integers), reals, Table(formulas, formed, width)
+        return np.concatenate(self._integers), reals, formulas
 
     def _add_integers(self, *arrays: np.ndarray) -> int:
         start = self._num_integers
@@ -165,43 +158,25 @@ class TapeWriter:
         row[fields.NUM_INPUTS], row[fields.COHERENT_INPUTS] = sizes[:2]
         row[fields.NUM_OUTPUTS], row[fields.COHERENT_OUTPUTS] = sizes[2:]
         row[fields.OPERATORS] = dense.kraus.terms.shape[1] << len(discarded)
-        self.dense_scratch = max(self.dense_scratch, scratch_size(*sizes))
+        levels = len(dense.phases.levels) if dense.phases else 0
+        self.dense_scratch = max(self.dense_scratch, scratch_size(*sizes, levels))
         terms = dense.kraus.terms.take(select(dense.sources, coherent_in + classical_in), axis=3)
         order = select(dense.wires, coherent + discarded + classical)
-        arrange = partial(_arrange, order=order.reshape(1 << len(classical), -1, sizes[3]))
-        weights = self._add_monomials(dense.kraus.monomials)
+        order = order.reshape(1 << len(classical), -1, sizes[3])
+        row[fields.NUM_TERMS] = len(terms)
+        row[fields.WEIGHTS] = self._add_monomials(dense.kraus.monomials)
+        unpermuted = np.arange(levels).reshape(1, 1, -1)
+        row[fields.TERMS] = self._add_reals(_arrange(terms, unpermuted if dense.phases else order))
         if dense.phases:
-            angle = self._add_weights((dense.phases.angle,))
-            form = partial(_with_phases, terms, weights, dense.phases, angle, arrange)
-            self._formed.append((row, arrange(terms[:1]).size, form))
-        else:
-            row[fields.TERMS], row[fields.NUM_TERMS] = self._add_reals(arrange(terms)), len(terms)
-            row[fields.WEIGHTS] = weights
+            row[fields.ANGLE] = self._add_weights((dense.phases.angle,))
+            row[fields.PHASES] = self._add_reals(dense.phases.levels)
+            self._add_reals(_arrange(dense.phases.basis[None, None], order))
 
     def _add_offsets(self, coherent: list[int], classical: list[int], positions: Positions) -> int:
         z = offsets(positions[2 * wire] for wire in coherent + classical)
         x = offsets(positions[2 * wire + 1] for wire in coherent)
         signs = 1 - (np.bitwise_count(np.arange(len(x))).astype(np.int64) & 2)
         return self._add_integers(z, x, signs)
-
-
-class Table:
-    """Makes the rows of input-dependent numbers that a tape reads."""
-
-    def __init__(
-        self,
-        formulas: Formulas,
-        formed: Sequence[tuple[slice, Callable[[np.ndarray], np.ndarray]]],
-        width: int,
-    ) -> None:
-        self._formulas, self._formed, self.width = formulas, formed, width
-
-    def __call__(self, inputs: np.ndarray) -> np.ndarray:
-        """One row for each row of ``inputs``."""
-        table = self._formulas(inputs, self.width - len(self._formulas))
-        for columns, form in self._formed:
-            table[:, columns] = form(table)
-        return table
 
 
 def _sort_wires(
@@ -222,16 +197,3 @@ def _arrange(kraus: np.ndarray, order: np.ndarray) -> np.ndarray:
     transposed = kraus.take(order, axis=2).transpose(0, 2, 1, 3, 5, 4)
     parts[..., 0, :, :], parts[..., 1, :, :] = transposed.real, transposed.imag
     return result.reshape(num_terms, -1)
-
-
-def _with_phases(
-    terms: np.ndarray,
-    weights: int,
-    phases: Phases,
-    angle: int,
-    arrange: Callable[[np.ndarray], np.ndarray],
-    table: np.ndarray,
-) -> np.ndarray:
-    kraus = np.tensordot(table[:, weights : weights + len(terms)], terms, axes=1)
-    kraus *= np.exp(-1j * np.outer(table[:, angle], phases.levels))[:, None, :, None]
-    return arrange(phases.basis @ kraus)

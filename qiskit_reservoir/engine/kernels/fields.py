@@ -14,11 +14,13 @@ BLOCK, DENSE, READ, TAP, COLLAPSE, JUMP, CLEAR, FENCE = range(8)
     OUTPUTS,  # pointer to the offsets, or the columns, that are written
     NUM_OUTPUTS,
     TERMS,  # pointer to the constant arrays
-    NUM_TERMS,  # 0 where the input's row of the table holds the finished array
-    WEIGHTS,  # where the terms' weights, or that finished array, start in a row of the table
+    NUM_TERMS,
+    WEIGHTS,  # where the terms' weights start in a row of the table
     COHERENT_INPUTS,  # dense: the side of each of the input's diagonal blocks
     COHERENT_OUTPUTS,  # dense: the same for the output
     OPERATORS,  # dense: the Kraus operators for each diagonal block of the output
-) = range(12)
+    PHASES,  # dense: pointer to the levels and basis of a last factor, or 0 without one
+    ANGLE,  # dense: that factor's angle in a row of the table
+) = range(14)
 
-NUM_FIELDS = 12
+NUM_FIELDS = 14

@@ -66,9 +66,9 @@ class Formulas:
     def __len__(self) -> int:
         return len(self.arrays[2])
 
-    def __call__(self, inputs: np.ndarray, spare_columns: int = 0) -> np.ndarray:
-        """The values, ``(rows, expressions + spare_columns)``; NaN outside a function's domain."""
-        table = np.empty((len(inputs), len(self) + spare_columns))
+    def __call__(self, inputs: np.ndarray) -> np.ndarray:
+        """The values, ``(rows, expressions)``; NaN outside a function's domain."""
+        table = np.empty((len(inputs), len(self)))
         _evaluate(*self.arrays, inputs, table)
         return table
 

@@ -32,6 +32,7 @@ def fields_of(tape: Pointer, index: int) -> Any:
         tape[at], tape[at + 1], tape[at + 2], tape[at + 3],
         tape[at + 4], tape[at + 5], tape[at + 6], tape[at + 7],
         tape[at + 8], tape[at + 9], tape[at + 10], tape[at + 11],
+        tape[at + 12], tape[at + 13],
     )  # fmt: skip
 
 

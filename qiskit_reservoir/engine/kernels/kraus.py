@@ -15,6 +15,7 @@ from numba import carray
 
 from ..planning.costs import LANES
 from .fields import (
+    ANGLE,
     COHERENT_INPUTS,
     COHERENT_OUTPUTS,
     INPUTS,
@@ -24,6 +25,7 @@ from .fields import (
     NUM_TERMS,
     OPERATORS,
     OUTPUTS,
+    PHASES,
     TERMS,
     WEIGHTS,
 )
@@ -32,18 +34,21 @@ from .products import four_rows, next_address, weighted_sum
 
 # Larger products go to BLAS, whose threads and cache blocking then repay its overhead.
 _MAX_OWN_SIDE = 256
+# Up to this many multiplications, a call to BLAS costs more than a plain loop.
+_MAX_SCALAR_PRODUCT = 1024
 _TRANSPOSE_TILE = 8
 _GAP = 3 * LANES
 
 
-def scratch_size(columns: int, coherent: int, rows: int, side: int) -> int:
+def scratch_size(columns: int, coherent: int, rows: int, side: int, levels: int) -> int:
     """The doubles of working memory that `apply_dense` needs."""
     return (
         3 * columns * coherent
         + max(columns * coherent, rows * side)
         + (6 * columns + side) * side
-        + 2 * columns * LANES
-        + 9 * (LANES + _GAP)
+        + max(2 * columns, levels) * LANES
+        + 3 * levels * (columns + side)
+        + 11 * (LANES + _GAP)
     )
 
 
@@ -74,6 +79,15 @@ def _multiply(
 
     A non-zero ``spare`` says that ``left`` is stored transposed, and where a copy of it fits.
     """
+    if rows * depth * columns <= _MAX_SCALAR_PRODUCT and (columns % LANES or rows % 4):
+        row_step, step = (1, rows) if spare else (depth, 1)
+        for i in range(rows):
+            for j in range(columns):
+                total = 0.0
+                for k in range(depth):
+                    total += work[left + i * row_step + k * step] * work[right + k * columns + j]
+                work[out + i * columns + j] = total
+        return
     if columns % LANES or rows % 4 or columns > _MAX_OWN_SIDE:
         flat = carray(work, panel)
         a = flat[left : left + rows * depth]
@@ -153,7 +167,9 @@ def apply_dense(
 ) -> None:
     """Apply Kraus operators, stored as ``(terms, blocks, operators, 2, columns, side)``.
 
-    An offset list holds those of the z bits, those of the x bits, and the strings' signs.
+    An offset list holds those of the z bits, those of the x bits, and the strings' signs. With
+    phases the terms are one isometry, ``(terms, 2, columns, levels)``, and the basis that follows
+    the levels is stored as the operators would be.
     """
     columns, coherent = op[NUM_INPUTS], op[COHERENT_INPUTS]
     rows, side = op[NUM_OUTPUTS], op[COHERENT_OUTPUTS]
@@ -168,7 +184,12 @@ def apply_dense(
     common = _after(both, size)
     halves = _after(common, size)
     image = _after(halves, 2 * size)
-    panel = _after(image, side * side)
+    levels = rows * op[OPERATORS] if op[PHASES] else 0
+    turned = _after(image, side * side)
+    basis = _after(turned, 3 * columns * levels)
+    panel = _after(basis, 3 * levels * side)
+    if levels:
+        _turn(op, terms, table, row, levels, work, turned)
     z_in, z_out = op[INPUTS], op[OUTPUTS]
     x_in, x_out = z_in + columns, z_out + rows
     address = 0
@@ -185,16 +206,24 @@ def apply_dense(
         for i in range(0, rows * side, LANES):
             store(work, pauli + i, zero())
         for operator in range(rows // side * op[OPERATORS]):
-            for i in range(0, stride, LANES):
-                at = operator * stride + i
-                if op[NUM_TERMS]:
-                    at += op[TERMS]
-                    total = weighted_sum(
-                        terms, at, term_size, op[NUM_TERMS], table, row + op[WEIGHTS]
-                    )
-                else:
-                    total = load(table, row + op[WEIGHTS] + at)
-                store(work, kraus + i, total)
+            if levels:
+                part, length = levels * side, _whole_vectors(2 * levels * side)
+                at = op[PHASES] + _whole_vectors(levels) + operator * length
+                for i in range(0, length, LANES):
+                    store(work, basis + i, load(terms, at + i))
+                _combine(work, basis + 2 * part, basis, 1.0, basis + part, part)
+                # Three real products make a complex one.
+                for k, out in enumerate((kraus, common, kraus + size)):
+                    left = turned + k * columns * levels
+                    _multiply(work, left, 0, basis + k * part, out, columns, levels, side, panel)
+                _combine(work, kraus + size, kraus + size, -1.0, kraus, size)
+                _combine(work, kraus + size, kraus + size, -1.0, common, size)
+                _combine(work, kraus, kraus, -1.0, common, size)
+            else:
+                for i in range(0, stride, LANES):
+                    at, weights = op[TERMS] + operator * stride + i, row + op[WEIGHTS]
+                    total = weighted_sum(terms, at, term_size, op[NUM_TERMS], table, weights)
+                    store(work, kraus + i, total)
             _combine(work, both, kraus, 1.0, kraus + size, size)
             for first in range(0, columns, coherent):
                 block, at = first * coherent, first * side
@@ -222,6 +251,28 @@ def apply_dense(
         address = next_address(address, op[LOOP])
         if not address:
             return
+
+
+@helper
+def _turn(
+    op: Any, terms: Pointer, table: Pointer, row: int, levels: int, work: Pointer, out: int
+) -> None:
+    """The isometry with each level's phase: its real part, its imaginary part, and their sum."""
+    size = op[NUM_INPUTS] * levels
+    length = _whole_vectors(2 * size)
+    for i in range(0, length, LANES):
+        total = weighted_sum(terms, op[TERMS] + i, length, op[NUM_TERMS], table, row + op[WEIGHTS])
+        store(work, out + i, total)
+    waves = out + 3 * size
+    for level in range(levels):
+        angle = table[row + op[ANGLE]] * terms[op[PHASES] + level]
+        work[waves + level], work[waves + levels + level] = np.cos(angle), np.sin(angle)
+    for first in range(out, out + size, levels):
+        for level in range(levels):
+            cos, sin, at = work[waves + level], work[waves + levels + level], first + level
+            real, imaginary = work[at], work[at + size]
+            work[at], work[at + size] = cos * real + sin * imaginary, cos * imaginary - sin * real
+    _combine(work, out + 2 * size, out, 1.0, out + size, size)
 
 
 @helper

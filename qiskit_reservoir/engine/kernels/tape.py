@@ -42,7 +42,7 @@ class TapeKernel(Kernel):
         self._tape = np.array(rows, dtype=np.int64).reshape(-1, NUM_FIELDS)
         self._taps, self._tap_size = writer.taps, writer.tap_size
         self._scratch_sizes = writer.scratch, writer.dense_scratch
-        self.bytes_per_step = 8 * (self._table.width + self._tap_size)
+        self.bytes_per_step = 8 * (len(self._table) + self._tap_size)
 
     def _write(
         self,

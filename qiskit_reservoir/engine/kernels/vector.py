@@ -58,7 +58,7 @@ class VectorKernel:
         self.num_draws = writer.num_draws
         self._num_wires = 1 + max((wire for op in fused for wire in op.wires), default=0)
         self.cost = sum(_cost(op, address_bits) for op in fused)
-        self.bytes_per_step = 8 * self._table.width
+        self.bytes_per_step = 8 * len(self._table)
 
     def load(self, vectors: np.ndarray, copies: int = 1) -> np.ndarray:
         """Working states for ``copies`` of one complex vector, or for each of a batch."""

@@ -37,8 +37,8 @@ def dense_cost(sources: int, wires: int, kept: int, count: int, live: int) -> fl
     """``count`` Kraus operators from ``sources`` to ``wires``, of which ``kept`` stay coherent."""
     columns, rows, side = 2.0**sources, 2.0**wires, 2.0**kept
     products = count * rows * columns * (3 * columns + 2 * side) / 16
-    # Below one vector's width each product is a library call.
-    calls = count * rows / side * (300 if side >= LANES else 3000)
+    # Below one vector's width the products are scalar.
+    calls = count * rows / side * 300 + (0 if side >= LANES else 8 * products)
     conversions = 8 * (columns**2 + rows * side)
     return 2.0 ** max(live - 2 * sources, 0) * (products + calls + conversions + 500)
 
@@ -58,7 +58,7 @@ def cost(instruction: Instruction, live: int) -> float:
             live += 2 * len(sources) - len(inputs)
             forming = streaming_cost(2 * kraus.terms.size)
             if phases:
-                forming += kraus.terms[0].size * (20 + len(phases.basis) / 2)
+                forming += len(phases.basis) * (60 + kraus.terms[0].size / 4)
             return forming + dense_cost(len(sources), len(wires), kept, kraus.terms.shape[1], live)
         case Read():
             return _DISPATCH + 2 * len(instruction.weights)
