@@ -20,7 +20,8 @@ _OPERATIONS = {
 }
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 _USUAL = re.compile(
-    rf"(?:(?P<add>{_NUMBER}) \+ )?(?:(?P<multiply>{_NUMBER})\*)?(?:#|(?P<arc>acos|asin)\(#\))"
+    rf"(?:(?P<add>{_NUMBER}) \+ )?(?:\(?(?P<multiply>{_NUMBER})\)?\*)?"
+    r"(?:#|(?P<arc>acos|asin)\(#\))"
 )
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from qiskit.circuit import ParameterVector
+from qiskit.circuit import Parameter, ParameterVector
 
 from qiskit_reservoir.circuits.expressions import to_expression
 from qiskit_reservoir.engine.kernels.formulas import Formulas, monomial_expression
@@ -44,6 +44,17 @@ def test_expressions_match_qiskits_binding(seed):
     table = Formulas([to_expression(e, {"u[0]": 0, "u[1]": 1}) for e in expressions])(inputs)
     bound = [[e.bind_all(dict(zip(U, row, strict=True))) for e in expressions] for row in inputs]
     assert_allclose(table, bound, rtol=1e-11, atol=1e-12)
+
+
+@pytest.mark.parametrize("name", ["u", "a", "2", "#", "x[3]", "1 + u"])
+@pytest.mark.parametrize("gain", [1, -1, 0.1234567890123456789, -2, 1e-7, 3e8])
+@pytest.mark.parametrize("shift", [0, 2, -0.3])
+def test_scaled_and_shifted_encodings_match_qiskits_binding(name, gain, shift):
+    u, inputs = Parameter(name), np.array([[-0.7], [0.4]])
+    expressions = [gain * inner + shift for inner in (u, u.arccos(), u.arcsin(), -u.arccos())]
+    expressions += [gain * (u + shift), (gain * u).arctan() + shift, shift - u / gain]
+    table = Formulas([to_expression(e, {name: 0}) for e in expressions])(inputs)
+    assert_allclose(table, [[e.bind_all({u: x}) for e in expressions] for (x,) in inputs], rtol=1e-12)
 
 
 @pytest.mark.parametrize("name", ["acos", "asin"])

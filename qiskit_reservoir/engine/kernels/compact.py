@@ -16,7 +16,7 @@ from ..polynomial import Monomial, Polynomial
 from ..program import Block, Read
 from .base import Kernel
 from .formulas import monomial_expression, shared_formulas
-from .jit import kernel, load, pointer, store
+from .jit import Pointer, inlined, kernel, load, offset, pointer, store
 from .products import weighted_product
 
 
@@ -59,7 +59,7 @@ class CompactKernel(Kernel):
         self._sizes = size, final_size
         self._scratch_size = max(len(outputs), size)
         self.weights = [monomial_expression(m) for m in term_of]
-        self._formulas = shared_formulas(tuple(self.weights))
+        self.formulas = shared_formulas(tuple(self.weights))
         self.cost = compact_cost(size, len(kept), len(term_of)) + 200
         self.bytes_per_step = 8 * len(term_of)
 
@@ -72,7 +72,7 @@ class CompactKernel(Kernel):
         stride: int = 1,
     ) -> None:
         """See `Kernel.run`."""
-        table, scratch = self._formulas(inputs), np.zeros((2, self._scratch_size))
+        table, scratch = self.formulas(inputs), np.zeros((2, self._scratch_size))
         _run(self.panels, *self._sizes, self.reads, table, states, spans, out, stride, scratch)
 
     def matrices(self, inputs: np.ndarray) -> np.ndarray:
@@ -81,7 +81,7 @@ class CompactKernel(Kernel):
         The shape is ``(rows, outputs, state)``; the reads come last, in the order of their columns.
         """
         terms = self._terms
-        flat = self._formulas(inputs) @ terms.reshape(len(terms), -1)
+        flat = self.formulas(inputs) @ terms.reshape(len(terms), -1)
         return np.asarray(flat.reshape(len(inputs), *terms.shape[1:]))
 
     @cached_property
@@ -140,24 +140,40 @@ def _run(
     stride: int,
     scratch: np.ndarray,
 ) -> None:
-    num_panels, num_terms, depth, _ = panels.shape
-    matrices, weights, values = pointer(panels), pointer(table), pointer(out)
+    shape = panels.shape[0], panels.shape[1], panels.shape[2], final_size
+    constants = pointer(panels), pointer(reads), reads.shape[1]
     state, result = pointer(scratch), pointer(scratch[1])
     for item in range(len(spans)):
         first, steps, first_out = spans[item, 0], spans[item, 1], spans[item, 2]
         for j in range(size):
             state[j] = states[item, j]
         for step in range(steps):
-            row = (first + step) * num_terms
-            for panel in range(num_panels):
-                at = panel * num_terms * depth * LANES
-                total = weighted_product(state, depth, matrices, at, LANES, num_terms, weights, row)
-                store(result, panel * LANES, total)
-            for j in range(0, final_size, LANES):
-                store(state, j, load(result, j))
-            out_row = (first_out + step * stride) * out.shape[1]
-            for j in range(reads.shape[1]):
-                values[out_row + reads[0, j]] = result[reads[1, j]]
+            weights = offset(pointer(table), (first + step) * table.shape[1])
+            values = offset(pointer(out), (first_out + step * stride) * out.shape[1])
+            compact_step(shape, *constants, weights, state, result, values)
         if steps:
             for j in range(final_size):
                 states[item, j] = state[j]
+
+
+@inlined
+def compact_step(
+    shape: tuple[int, int, int, int],
+    panels: Pointer,
+    reads: Pointer,
+    num_reads: int,
+    weights: Pointer,
+    state: Pointer,
+    result: Pointer,
+    out: Pointer,
+) -> None:
+    """One step; ``shape`` has the numbers of panels, terms, inputs and entries of the state."""
+    num_panels, num_terms, depth, final_size = shape
+    for panel in range(num_panels):
+        at = panel * num_terms * depth * LANES
+        total = weighted_product(state, depth, panels, at, LANES, num_terms, weights, 0)
+        store(result, panel * LANES, total)
+    for j in range(0, final_size, LANES):
+        store(state, j, load(result, j))
+    for j in range(num_reads):
+        out[reads[j]] = result[reads[num_reads + j]]

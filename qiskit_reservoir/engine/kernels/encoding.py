@@ -18,6 +18,8 @@ from .formulas import Formulas, monomial_expression
 from .kraus import scratch_size
 
 Positions = Mapping[int, int]
+#: A tape, and the integers and the reals that it points into.
+Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def assign_positions(
@@ -85,7 +87,7 @@ class TapeWriter:
                 self._read(row, op, positions)
             case Tap():
                 row[fields.KIND], row[fields.OUTPUTS] = fields.TAP, self.tap_size
-                row[fields.INPUTS] = self._add_integers(offsets(positions[b] for b in op.inputs))
+                row[fields.INPUTS] = self.add_integers(offsets(positions[b] for b in op.inputs))
                 row[fields.NUM_INPUTS] = 1 << len(op.inputs)
                 self.taps.append((op, self.tap_size, self._add_monomials(op.weights.monomials)))
                 self.tap_size += 1 << len(op.inputs)
@@ -97,22 +99,25 @@ class TapeWriter:
                 row[fields.OUTPUTS], row[fields.NUM_OUTPUTS] = op.column * self._shots, self._shots
         return row
 
-    def finish(self) -> tuple[np.ndarray, np.ndarray, Formulas]:
-        """The integers, the reals, and what fills a row of the table from each input."""
+    def finish(self, rows: Sequence[list[int]] = ()) -> tuple[Arrays, Formulas]:
+        """The tape of ``rows`` with its arrays, and what fills a row of the table from each input."""
         reals = aligned_zeros(self._num_reals)
         if self._reals:
             np.concatenate(self._reals, out=reals)
         self._reals.clear()
         formulas = Formulas([expression for group in self._weights for expression in group])
-        return np.concatenate(self._integers), reals, formulas
+        tape = np.array(rows, dtype=np.int64).reshape(-1, fields.NUM_FIELDS)
+        return (tape, np.concatenate(self._integers), reals), formulas
 
-    def _add_integers(self, *arrays: np.ndarray) -> int:
+    def add_integers(self, *arrays: np.ndarray) -> int:
+        """Append the arrays, and return where the first starts."""
         start = self._num_integers
         self._integers += arrays
         self._num_integers += sum(map(len, arrays))
         return start
 
-    def _add_reals(self, values: np.ndarray) -> int:
+    def add_reals(self, values: np.ndarray) -> int:
+        """Append the values, padded to whole vectors, and return where they start."""
         start = self._num_reals
         self._reals += [values.ravel(), np.zeros(-values.size % LANES)]
         self._num_reals += padded(values.size)
@@ -133,10 +138,10 @@ class TapeWriter:
         terms = np.zeros((num_terms, columns, padded(rows)))
         terms[:, :, :rows] = block.matrix.terms.swapaxes(1, 2)
         row[fields.KIND] = fields.BLOCK
-        row[fields.INPUTS] = self._add_integers(offsets(positions[b] for b in block.inputs))
-        row[fields.OUTPUTS] = self._add_integers(offsets(positions[b] for b in block.outputs))
+        row[fields.INPUTS] = self.add_integers(offsets(positions[b] for b in block.inputs))
+        row[fields.OUTPUTS] = self.add_integers(offsets(positions[b] for b in block.outputs))
         row[fields.NUM_INPUTS], row[fields.NUM_OUTPUTS] = columns, rows
-        row[fields.TERMS], row[fields.NUM_TERMS] = self._add_reals(terms), num_terms
+        row[fields.TERMS], row[fields.NUM_TERMS] = self.add_reals(terms), num_terms
         row[fields.WEIGHTS] = self._add_monomials(block.matrix.monomials)
         self.scratch = max(self.scratch, (columns + 4) * padded(rows) + columns * LANES)
 
@@ -144,9 +149,9 @@ class TapeWriter:
         ends = np.searchsorted(read.rows, np.arange(len(read.columns)), side="right")
         addresses = move_bits(read.indices, [positions[bit] for bit in read.inputs])
         row[fields.KIND], row[fields.NUM_OUTPUTS] = fields.READ, len(read.columns)
-        row[fields.INPUTS] = self._add_integers(addresses)
-        row[fields.OUTPUTS] = self._add_integers(np.stack([read.columns, ends], axis=1).ravel())
-        row[fields.TERMS] = self._add_reals(read.weights)
+        row[fields.INPUTS] = self.add_integers(addresses)
+        row[fields.OUTPUTS] = self.add_integers(np.stack([read.columns, ends], axis=1).ravel())
+        row[fields.TERMS] = self.add_reals(read.weights)
 
     def _dense(self, row: list[int], dense: Dense, positions: Positions) -> None:
         coherent_in, classical_in, _ = _sort_wires(dense.sources, dense.inputs, positions)
@@ -166,17 +171,17 @@ class TapeWriter:
         row[fields.NUM_TERMS] = len(terms)
         row[fields.WEIGHTS] = self._add_monomials(dense.kraus.monomials)
         unpermuted = np.arange(levels).reshape(1, 1, -1)
-        row[fields.TERMS] = self._add_reals(_arrange(terms, unpermuted if dense.phases else order))
+        row[fields.TERMS] = self.add_reals(_arrange(terms, unpermuted if dense.phases else order))
         if dense.phases:
             row[fields.ANGLE] = self._add_weights((dense.phases.angle,))
-            row[fields.PHASES] = self._add_reals(dense.phases.levels)
-            self._add_reals(_arrange(dense.phases.basis[None, None], order))
+            row[fields.PHASES] = self.add_reals(dense.phases.levels)
+            self.add_reals(_arrange(dense.phases.basis[None, None], order))
 
     def _add_offsets(self, coherent: list[int], classical: list[int], positions: Positions) -> int:
         z = offsets(positions[2 * wire] for wire in coherent + classical)
         x = offsets(positions[2 * wire + 1] for wire in coherent)
         signs = 1 - (np.bitwise_count(np.arange(len(x))).astype(np.int64) & 2)
-        return self._add_integers(z, x, signs)
+        return self.add_integers(z, x, signs)
 
 
 def _sort_wires(

@@ -39,6 +39,7 @@ class Formulas:
     """Expressions compiled together, so that each shared part is computed once."""
 
     def __init__(self, expressions: Sequence[Expression]) -> None:
+        self.expressions = tuple(expressions)
         known: dict[Expression, int] = {}
         nodes: list[tuple[int, int, int]] = []
         constants: list[float] = []

@@ -19,7 +19,7 @@ from .fields import (
     READ,
     TERMS,
 )
-from .jit import Pointer, helper, inlined, kernel, load, pointer, store
+from .jit import Pointer, helper, inlined, kernel, load, offset, pointer, store
 from .kraus import apply_dense
 from .products import apply_block, next_address
 
@@ -55,29 +55,44 @@ def run_tape(
     Without ``dense_scratch`` Numba leaves the Kraus kernel out, and compiles much sooner.
     """
     shared = pointer(integers), pointer(reals), pointer(table)
-    state, results, work = pointer(states), pointer(out), pointer(scratch)
-    tapped = 0
+    tapped, work = pointer(taps), pointer(scratch)
     for item in range(len(spans)):
-        origin = item * states.shape[1]
+        state = pointer(states), item * states.shape[1]
         for step in range(spans[item, 1]):
             row = (spans[item, 0] + step) * table.shape[1]
-            out_row = (spans[item, 2] + step * stride) * out.shape[1]
-            for index in range(len(tape)):
-                op = fields_of(pointer(tape), index)
-                if op[KIND] == BLOCK:
-                    apply_block(op, *shared, row, state, origin, work)
-                elif op[KIND] == READ:
-                    _read(op, shared[0], shared[1], state, origin, results, out_row)
-                elif op[KIND] == COLLAPSE:
-                    _collapse(op, state, origin, results, out_row, work)
-                elif op[KIND] == DENSE:
-                    if dense_scratch is not None:
-                        apply_dense(op, *shared, row, state, origin, pointer(dense_scratch))
-                else:
-                    for j in range(op[NUM_INPUTS]):
-                        value = state[origin + integers[op[INPUTS] + j]]
-                        pointer(taps)[tapped + op[OUTPUTS] + j] = value
-            tapped += taps.shape[1]
+            values = offset(pointer(out), (spans[item, 2] + step * stride) * out.shape[1])
+            run_step(pointer(tape), len(tape), shared, row, *state, values, tapped, work, dense_scratch)
+            tapped = offset(tapped, taps.shape[1])
+
+
+@helper
+def run_step(
+    tape: Pointer,
+    length: int,
+    shared: tuple[Pointer, Pointer, Pointer],
+    row: int,
+    state: Pointer,
+    origin: int,
+    out: Pointer,
+    taps: Pointer,
+    work: Pointer,
+    dense_scratch: np.ndarray | None,
+) -> None:
+    """One step; ``shared`` has the integers, the reals and the table."""
+    for index in range(length):
+        op = fields_of(tape, index)
+        if op[KIND] == BLOCK:
+            apply_block(op, *shared, row, state, origin, work)
+        elif op[KIND] == READ:
+            _read(op, shared[0], shared[1], state, origin, out)
+        elif op[KIND] == COLLAPSE:
+            _collapse(op, state, origin, out, work)
+        elif op[KIND] == DENSE:
+            if dense_scratch is not None:
+                apply_dense(op, *shared, row, state, origin, pointer(dense_scratch))
+        else:
+            for j in range(op[NUM_INPUTS]):
+                taps[op[OUTPUTS] + j] = state[origin + shared[0][op[INPUTS] + j]]
 
 
 @kernel
@@ -112,7 +127,6 @@ def _read(
     state: Pointer,
     origin: int,
     out: Pointer,
-    row: int,
 ) -> None:
     """``OUTPUTS`` lists each column and the end of its entries."""
     entry = 0
@@ -122,15 +136,15 @@ def _read(
             value = state[origin + integers[op[INPUTS] + entry]]
             total += reals[op[TERMS] + entry] * value
             entry += 1
-        out[row + integers[op[OUTPUTS] + 2 * k]] = total
+        out[integers[op[OUTPUTS] + 2 * k]] = total
 
 
 @helper
 def _collapse(
-    op: Any, state: Pointer, origin: int, out: Pointer, row: int, scratch: Pointer
+    op: Any, state: Pointer, origin: int, out: Pointer, scratch: Pointer
 ) -> None:
     """``INPUTS`` is the wire's offset, ``OUTPUTS`` the first column, ``NUM_OUTPUTS`` the shots."""
-    shots, wire, draws = op[NUM_OUTPUTS], op[INPUTS], row + op[OUTPUTS]
+    shots, wire, draws = op[NUM_OUTPUTS], op[INPUTS], op[OUTPUTS]
     for shot in range(shots):
         mean = state[origin + wire + shot]
         outcome = 1.0 if 2 * out[draws + shot] < 1 + mean else -1.0

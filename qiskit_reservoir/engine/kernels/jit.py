@@ -55,6 +55,12 @@ def pointer(_: Any, array: Any) -> Any:
 
 
 @intrinsic
+def offset(_: Any, array: Any, index: Any) -> Any:
+    """The pointer to ``array[index]``."""
+    return array(array, types.intp), lambda _c, builder, _s, args: builder.gep(args[0], [args[1]])
+
+
+@intrinsic
 def zero(_: Any) -> Any:
     """A vector of zeros."""
     return _vector(), lambda *_: ir.Constant(_VECTOR, None)

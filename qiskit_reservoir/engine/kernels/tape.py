@@ -11,7 +11,6 @@ from ..planning.dense import Instruction
 from ..planning.liveness import live_bits
 from .base import Kernel
 from .encoding import Positions, TapeWriter, assign_positions
-from .fields import NUM_FIELDS
 from .interpreter import run_tape
 
 #: Working memory for blocks, and for Kraus operators if there are any.
@@ -38,11 +37,10 @@ class TapeKernel(Kernel):
             writer, instructions, live, {b: p + shot_bits for b, p in positions.items()}
         )
         require_memory(8 * (self.size + writer.dense_scratch), "The step's working state")
-        self._integers, self._reals, self._table = writer.finish()
-        self._tape = np.array(rows, dtype=np.int64).reshape(-1, NUM_FIELDS)
-        self._taps, self._tap_size = writer.taps, writer.tap_size
-        self._scratch_sizes = writer.scratch, writer.dense_scratch
-        self.bytes_per_step = 8 * (len(self._table) + self._tap_size)
+        self.arrays, self.formulas = writer.finish(rows)
+        self.taps, self._tap_size = writer.taps, writer.tap_size
+        self.scratch_sizes = writer.scratch, writer.dense_scratch
+        self.bytes_per_step = 8 * (len(self.formulas) + self._tap_size)
 
     def _write(
         self,
@@ -64,12 +62,12 @@ class TapeKernel(Kernel):
         stride: int = 1,
     ) -> None:
         """See `Kernel.run`."""
-        table = self._table(inputs)
-        taps = np.empty((spans[:, 1].sum() if self._taps else 0, self._tap_size))
-        local, dense = self._scratch_sizes
+        table = self.formulas(inputs)
+        taps = np.empty((spans[:, 1].sum() if self.taps else 0, self._tap_size))
+        local, dense = self.scratch_sizes
         scratch = aligned_zeros(local), aligned_zeros(dense) if dense else None
         self._advance(table, states, spans, out, stride, taps, scratch)
-        if self._taps:
+        if self.taps:
             self._read_taps(taps, table, spans, out, stride)
 
     def _advance(
@@ -83,9 +81,7 @@ class TapeKernel(Kernel):
         scratch: Scratch,
     ) -> None:
         run_tape(
-            self._tape,
-            self._integers,
-            self._reals,
+            *self.arrays,
             table,
             states,
             spans,
@@ -102,7 +98,7 @@ class TapeKernel(Kernel):
         steps = np.arange(len(taps)) - np.repeat(np.cumsum(spans[:, 1]) - spans[:, 1], spans[:, 1])
         rows = np.repeat(spans[:, 0], spans[:, 1]) + steps
         out_rows = np.repeat(spans[:, 2], spans[:, 1]) + steps * stride
-        for tap, start, weights in self._taps:
+        for tap, start, weights in self.taps:
             num_terms, num_columns, size = tap.weights.terms.shape
             values = taps[:, start : start + size] @ tap.weights.terms.reshape(-1, size).T
             out[out_rows[:, None], tap.columns] = np.einsum(

@@ -85,7 +85,7 @@ class TiledKernel(TapeKernel):
         tiles = [
             (aligned_zeros(1 << _TILE_BITS), aligned_zeros(len(scratch[0]))) for _ in range(threads)
         ]
-        arrays = self._integers, self._reals
+        whole_tape, *arrays = self.arrays
         tapped = count()
         with ThreadPoolExecutor(threads) as pool:
             for item, (first, steps, first_out) in enumerate(spans.tolist()):
@@ -94,7 +94,7 @@ class TiledKernel(TapeKernel):
                     row, tap = first + step, next(tapped)
                     span = np.array([[row, 1, first_out + step * stride]])
                     for stage in self._stages:
-                        tape = self._tape[stage.rows]
+                        tape = whole_tape[stage.rows]
                         if stage.origins is None:
                             run_tape(
                                 tape,

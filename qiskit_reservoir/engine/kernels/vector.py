@@ -51,9 +51,7 @@ class VectorKernel:
         self.size = 1 << address_bits
         fused = fuse(instructions, [address_bits] * len(instructions), also_spanned=1)
         writer = _Writer(width, self.shot_bits, sum(isinstance(op, Collapse) for op in fused))
-        rows = [writer.vector_row(op) for op in fused]
-        self._tape = np.array(rows, dtype=np.int64).reshape(-1, fields.NUM_FIELDS)
-        self._integers, self._reals, self._table = writer.finish()
+        self._arrays, self._table = writer.finish([writer.vector_row(op) for op in fused])
         self._scratch_size = writer.scratch + self.size * any(isinstance(op, Fence) for op in fused)
         self.num_draws = writer.num_draws
         self._num_wires = 1 + max((wire for op in fused for wire in op.wires), default=0)
@@ -87,9 +85,7 @@ class VectorKernel:
         """See `Kernel.run`."""
         shape = self._num_wires, 1 << self.shot_bits
         run_vectors(
-            self._tape,
-            self._integers,
-            self._reals,
+            *self._arrays,
             self._table(inputs),
             states,
             spans,
@@ -152,10 +148,10 @@ class _Writer(TapeWriter):
 
     def _wide(self, row: list[int], op: Wide) -> None:
         row[fields.KIND] = fields.DENSE
-        row[fields.INPUTS] = self._add_integers(self._address(row, op.wires))
-        row[fields.TERMS] = self._add_reals(np.ascontiguousarray(op.matrix, complex).view(float))
+        row[fields.INPUTS] = self.add_integers(self._address(row, op.wires))
+        row[fields.TERMS] = self.add_reals(np.ascontiguousarray(op.matrix, complex).view(float))
         if op.angle is not None and op.levels is not None:
-            row[fields.NUM_TERMS], row[fields.OUTPUTS] = 1, self._add_reals(op.levels)
+            row[fields.NUM_TERMS], row[fields.OUTPUTS] = 1, self.add_reals(op.levels)
             row[fields.WEIGHTS] = self._add_weights((op.angle,))
 
     def _jump(self, row: list[int], op: Jump) -> None:
@@ -171,11 +167,11 @@ class _Writer(TapeWriter):
         constants = effects[:, :1, 0].real * is_fixed
         matrices = operators.reshape(len(operators), -1)
         row[fields.KIND], row[fields.OPERATORS] = fields.JUMP, op.operators.shape[1]
-        row[fields.INPUTS] = self._add_integers(own, np.stack([own[i], own[j]], axis=1).ravel())
+        row[fields.INPUTS] = self.add_integers(own, np.stack([own[i], own[j]], axis=1).ravel())
         row[fields.NUM_TERMS], row[fields.NUM_OUTPUTS] = len(i), len(op.classical)
         listed = np.stack([op.results.ravel(), ~(_are_scalars(operators) & is_fixed)], axis=1)
-        row[fields.OUTPUTS] = self._add_integers(np.array(op.classical, int), listed.ravel())
-        row[fields.TERMS] = self._add_reals(
+        row[fields.OUTPUTS] = self.add_integers(np.array(op.classical, int), listed.ravel())
+        row[fields.TERMS] = self.add_reals(
             np.hstack([constants, weights.view(float), matrices.view(float)])
         )
         row[fields.WEIGHTS] = self.num_draws * self._shots
@@ -199,9 +195,9 @@ class _Writer(TapeWriter):
         sharing = x[order].searchsorted(x[order], side="right") - np.arange(len(x))
         strings = np.stack([x[order], z[order], columns[order], sharing], axis=1)
         written = np.concatenate([read.columns for read in op.reads])
-        row[fields.KIND], row[fields.TERMS] = fields.READ, self._add_reals(weights[order])
-        row[fields.INPUTS], row[fields.NUM_INPUTS] = self._add_integers(strings.ravel()), len(x)
-        row[fields.OUTPUTS], row[fields.NUM_OUTPUTS] = self._add_integers(written), len(written)
+        row[fields.KIND], row[fields.TERMS] = fields.READ, self.add_reals(weights[order])
+        row[fields.INPUTS], row[fields.NUM_INPUTS] = self.add_integers(strings.ravel()), len(x)
+        row[fields.OUTPUTS], row[fields.NUM_OUTPUTS] = self.add_integers(written), len(written)
         self.scratch = max(self.scratch, self._half + LANES)
 
 
