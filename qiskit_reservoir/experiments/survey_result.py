@@ -71,7 +71,7 @@ class SurveyResult:
 
     def plot(self, ax: "Axes | None" = None, *, quantity: str = "spectral_radius") -> "Axes":
         """Draw ``"spectral_radius"`` or ``"coherence_influx"`` on the chip's coupling map."""
-        from ..visualization import plot_chip
+        from ..visualization.chip import plot_chip
 
         if quantity not in _QUANTITIES:
             raise ValueError(f"quantity must be one of {_QUANTITIES}, got {quantity!r}.")

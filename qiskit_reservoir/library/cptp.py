@@ -38,22 +38,6 @@ def nearest_channel(matrix: ArrayLike | PTM) -> Kraus:
     return Kraus(list(operators @ (axes / np.sqrt(weights)) @ axes.conj().T))
 
 
-def random_channel(num_qubits: int, *, seed: int | np.random.Generator | None = None) -> Kraus:
-    """Draw a matrix with elements uniform on [-1, 1], and return its :func:`nearest_channel`.
-
-    This is the ensemble of Section III.2.2 of Kobayashi, Tran and Nakajima, who do not state the
-    interval. It differs from that of Qiskit's ``random_quantum_channel``.
-
-    Args:
-        num_qubits: The channel's width, up to five.
-        seed: Fixes the draw.
-    """
-    if as_count(num_qubits, "num_qubits") > _MOST_QUBITS:
-        raise ValueError(f"num_qubits must be at most {_MOST_QUBITS}, got {num_qubits}.")
-    size = 4 ** int(num_qubits)
-    return nearest_channel(np.random.default_rng(seed).uniform(-1, 1, (size, size)))
-
-
 def random_cptp_reservoir(
     num_qubits: int,
     *,
@@ -63,17 +47,24 @@ def random_cptp_reservoir(
 ) -> Reservoir:
     """Return the reservoir that resets and encodes the targets, then applies a random channel.
 
+    The channel is the :func:`nearest_channel` to a matrix with elements uniform on [-1, 1]. That is
+    the ensemble of Section III.2.2 of Kobayashi, Tran and Nakajima, who do not state the interval.
+    It differs from that of Qiskit's ``random_quantum_channel``.
+
     Args:
         num_qubits: The reservoir's width, up to five.
         targets: The qubits that :func:`reset_encoding` replaces by the input.
         observables: What to read; Z on each qubit by default.
-        seed: Fixes the draw of :func:`random_channel`.
+        seed: Fixes the draw.
 
     Returns:
         A reservoir with one input channel in [-1, 1].
     """
+    if as_count(num_qubits, "num_qubits") > _MOST_QUBITS:
+        raise ValueError(f"num_qubits must be at most {_MOST_QUBITS}, got {num_qubits}.")
     step = reset_encoding(num_qubits, targets)
-    step.append(random_channel(num_qubits, seed=seed), step.qubits)
+    matrix = np.random.default_rng(seed).uniform(-1, 1, (4**step.num_qubits,) * 2)
+    step.append(nearest_channel(matrix), step.qubits)
     return Reservoir(step, observables)
 
 

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
+from qiskit import QuantumCircuit
 from qiskit.quantum_info import Kraus, Pauli, SparsePauliOp
 
 from qiskit_reservoir.circuits.inputs import as_real_array
-from qiskit_reservoir.library.encoding import Axis, unitary_encoding
+from qiskit_reservoir.library.encoding import Axis, as_axis, as_targets, input_channels
 from qiskit_reservoir.library.hamiltonian import Hamiltonian, evolution_gate
 from qiskit_reservoir.reservoir import Reservoir
 from qiskit_reservoir.scalars import as_real
@@ -33,7 +34,8 @@ def damped_reservoir(
         time: The duration :math:`t` of the evolution.
         damping: The probability :math:`\gamma` that ``|1>`` decays to ``|0>`` in a step: one
             number, or one for each qubit.
-        axis: The axis about which :func:`unitary_encoding` turns the targets.
+        axis: The axis, ``"x"``, ``"y"`` or ``"z"``, about which each target turns by
+            :math:`\arccos u`. Nothing is reset, so :math:`R(1)` is the identity.
         targets: The qubits that receive the input.
         observables: What to read; Z on each qubit by default.
 
@@ -42,7 +44,9 @@ def damped_reservoir(
         ``with_noise`` leaves it in place.
     """
     evolution = evolution_gate(hamiltonian, as_real(time, "time"))
-    step = unitary_encoding(evolution.num_qubits, targets, axis=axis)
+    step = QuantumCircuit(evolution.num_qubits)
+    rotate = {"x": step.rx, "y": step.ry, "z": step.rz}[as_axis(axis)]
+    rotate(input_channels(1)[0].arccos(), as_targets(targets, step.num_qubits))
     step.append(evolution, step.qubits)
     for qubit, gamma in enumerate(_probabilities(damping, step.num_qubits)):
         if gamma:

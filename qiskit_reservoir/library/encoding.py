@@ -49,28 +49,11 @@ def _reset_encoding(num_qubits: int, targets: tuple[int, ...]) -> QuantumCircuit
     return circuit
 
 
-def unitary_encoding(
-    num_qubits: int, targets: Iterable[int] = (0,), *, axis: Axis = "y"
-) -> QuantumCircuit:
-    r"""Return a circuit that turns each target qubit by :math:`\arccos u`, with no reset.
-
-    The encoding erases nothing and has no coherence influx, so the rest of the step must supply
-    both, as amplitude damping does. At :math:`u = 1` it is the identity.
-
-    Args:
-        num_qubits: The circuit's width.
-        targets: The qubits that receive the input. They all receive the same one.
-        axis: The axis of rotation: ``"x"``, ``"y"`` or ``"z"``.
-
-    Returns:
-        A circuit with the one parameter ``u``, which takes values in [-1, 1].
-    """
+def as_axis(axis: Axis) -> Axis:
+    """Return ``axis``, or raise an error that names it."""
     if axis not in get_args(Axis):
         raise ValueError(f"axis must be one of {get_args(Axis)}, got {axis!r}.")
-    circuit = QuantumCircuit(as_count(num_qubits, "num_qubits"))
-    rotate = {"x": circuit.rx, "y": circuit.ry, "z": circuit.rz}[axis]
-    rotate(input_channels(1)[0].arccos(), as_targets(targets, circuit.num_qubits))
-    return circuit
+    return axis
 
 
 def as_targets(targets: Iterable[int], num_qubits: int) -> list[int]:

@@ -14,12 +14,7 @@ from qiskit.quantum_info import (
 )
 
 from qiskit_reservoir import simulate
-from qiskit_reservoir.library import (
-    nearest_channel,
-    random_channel,
-    random_cptp_reservoir,
-    reset_encoding,
-)
+from qiskit_reservoir.library import nearest_channel, random_cptp_reservoir, reset_encoding
 
 
 def ptm_of(channel):
@@ -50,7 +45,8 @@ def test_the_projection_agrees_with_dykstras_method(num_qubits):
     matrix = np.random.default_rng(5).uniform(-1, 1, (4**num_qubits,) * 2)
     expected = dykstra(choi_of(matrix), 1000)
     assert_allclose(Choi(nearest_channel(matrix)).data, expected, atol=1e-10)
-    assert_allclose(Choi(random_channel(num_qubits, seed=5)).data, expected, atol=1e-10)
+    drawn = random_cptp_reservoir(num_qubits, seed=5).step.data[-1].operation
+    assert_allclose(Choi(drawn).data, expected, atol=1e-10)
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)
@@ -90,7 +86,8 @@ def test_the_channel_nearest_to_the_universal_not_is_the_optimal_one():
 def test_the_reservoir_encodes_and_then_applies_the_channel():
     labels, inputs = ["IIZ", "XYI"], [0.3, -0.8, 0.5]
     reservoir = random_cptp_reservoir(3, targets=[1], observables=labels, seed=2)
-    state, channel, expected = DensityMatrix.from_label("000"), random_channel(3, seed=2), []
+    channel = nearest_channel(np.random.default_rng(2).uniform(-1, 1, (64, 64)))
+    state, expected = DensityMatrix.from_label("000"), []
     for u in inputs:
         state = state.evolve(reset_encoding(3, [1]).assign_parameters([u])).evolve(channel)
         expected.append([state.expectation_value(Pauli(label)).real for label in labels])

@@ -6,7 +6,7 @@ from qiskit.quantum_info import PTM, Operator, Pauli, SparsePauliOp
 
 from qiskit_reservoir import simulate
 from qiskit_reservoir.analysis import step_ptm
-from qiskit_reservoir.library import damped_reservoir, sk_hamiltonian, unitary_encoding
+from qiskit_reservoir.library import damped_reservoir, sk_hamiltonian
 
 HAMILTONIAN = sk_hamiltonian(2, disorder=1, seed=3)
 
@@ -23,8 +23,9 @@ def evolution(generator, time):
 
 
 @pytest.mark.parametrize("axis", "xyz")
-def test_unitary_encoding_turns_only_the_targets(axis):
-    circuit = unitary_encoding(3, (0, 1), axis=axis).assign_parameters([0.6])
+def test_the_encoding_turns_only_the_targets(axis):
+    reservoir = damped_reservoir(np.eye(8), 0, damping=0, axis=axis, targets=(0, 1))
+    circuit = reservoir.step.assign_parameters([0.6])
     turn = evolution(Pauli(axis.upper()), np.arccos(0.6) / 2)
     assert Operator(circuit) == Operator.from_label("I").tensor(turn).tensor(turn)
 

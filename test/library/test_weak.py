@@ -4,12 +4,7 @@ from qiskit.circuit import Parameter, QuantumCircuit
 from qiskit_ibm_runtime.fake_provider import FakeManilaV2
 
 from qiskit_reservoir import Reservoir, simulate
-from qiskit_reservoir.library import (
-    chain_reservoir,
-    natural_reservoir,
-    weak_measurement,
-    weakly_measured,
-)
+from qiskit_reservoir.library import chain_reservoir, natural_reservoir, weakly_measured
 
 THETA, PHI = 0.8, 0.5
 BLOCH = np.array([np.sin(THETA) * np.cos(PHI), np.sin(THETA) * np.sin(PHI), np.cos(THETA)])
@@ -20,7 +15,7 @@ BLOCH = np.array([np.sin(THETA) * np.cos(PHI), np.sin(THETA) * np.sin(PHI), np.c
 def test_signal_and_back_action_have_their_closed_forms(strength, axis):
     initial = QuantumCircuit(2)
     initial.u(THETA, PHI, 0, 0)
-    step = weak_measurement(1, strength, axis=axis)
+    step = weakly_measured(Reservoir(QuantumCircuit(1)), strength, axis=axis).step
     reservoir = Reservoir(step, ["IX", "IY", "IZ"], parities=[(0,)], initial=initial)
     features, measured = simulate(reservoir, np.empty((3, 0))), "xyz".index(axis)
     shrinkage = np.where(np.arange(3) == measured, 1, np.sqrt(1 - strength**2))
@@ -63,7 +58,7 @@ def test_parities_channels_and_ranges_are_kept():
 )
 def test_bad_arguments_are_named(options, message):
     with pytest.raises(ValueError, match=message):
-        weak_measurement(2, **options)
+        weakly_measured(natural_reservoir(1), **options)
 
 
 def test_noise_is_not_dropped():

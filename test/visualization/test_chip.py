@@ -4,7 +4,7 @@ from matplotlib.figure import Figure
 from qiskit.transpiler import CouplingMap
 from scipy.spatial.distance import pdist
 
-from qiskit_reservoir.visualization import plot_chip
+from qiskit_reservoir.visualization.chip import plot_chip
 
 
 def segments(ax):

@@ -65,7 +65,7 @@ class TuningResult(FrozenArrays):
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw each trial's loss, and the best so far, against the evaluations spent."""
-        from qiskit_reservoir.visualization import plot_search
+        from qiskit_reservoir.visualization.search import plot_search
 
         return plot_search(self.spent, self.losses, label=self.metric, ax=ax)
 
