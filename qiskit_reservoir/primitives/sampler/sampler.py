@@ -9,10 +9,10 @@ from qiskit.primitives import (
     BitArray,
     DataBin,
     PrimitiveResult,
-    SamplerPub,
     SamplerPubLike,
     SamplerPubResult,
 )
+from qiskit.primitives.containers.sampler_pub import SamplerPub
 
 from ...circuits.actions import Action, expand
 from ...circuits.expressions import angles_of
