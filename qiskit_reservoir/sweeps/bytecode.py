@@ -6,8 +6,6 @@ from types import CodeType
 from typing import Any
 
 _PADDING = {"NOP", "EXTENDED_ARG", "NOT_TAKEN"}
-_OUTER_LOADS = {"LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF"}
-_MUTATORS = {"add", "append", "clear", "extend", "insert", "pop", "remove", "setdefault", "update"}
 
 
 def operations(code: CodeType) -> list[tuple[str, Any]]:
@@ -45,23 +43,15 @@ def attributes_read(code: CodeType) -> set[str]:
     return {name for inner in _nested(code) for name in inner.co_names}
 
 
-def names_written(code: CodeType) -> tuple[set[str], set[str]]:
-    """The outer names that the code binds anew, and those whose objects it changes in place."""
-    rebound, changed = set(), set()
-    for inner in _nested(code):
-        # `log.append` and `cache[key]` start in the source where the name itself does.
-        starts = {}
-        for instruction in dis.get_instructions(inner):
-            where, opname = instruction.positions, instruction.opname
-            start = where and (where.lineno, where.col_offset)
-            is_mutator = opname in ("LOAD_ATTR", "LOAD_METHOD") and instruction.argval in _MUTATORS
-            if opname in _OUTER_LOADS:
-                starts[start] = instruction.argval
-            elif opname in ("STORE_GLOBAL", "STORE_DEREF"):
-                rebound.add(instruction.argval)
-            elif (is_mutator or opname == "STORE_SUBSCR") and start in starts:
-                changed.add(starts[start])
-    return rebound, changed
+def modules_imported(code: CodeType) -> set[str]:
+    """The modules that the code imports as it runs. A relative name starts with its dots."""
+    return {
+        "." * level + name
+        for steps in map(operations, _nested(code))
+        # An import's level is loaded two instructions before it.
+        for (_, level), (opname, name) in zip(steps, steps[2:], strict=False)
+        if opname == "IMPORT_NAME"
+    }
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

@@ -16,14 +16,15 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from .fingerprint import fingerprints, scratch_names
+from .fingerprint import fingerprint
 from .grid import spell
 from .study import Batch, Block, Study
 
 _MAGIC = b"qiskit-reservoir sweep "
 _VERSION = 1
-# The code of the studies that this process has opened, and whose counters it may have changed.
-_OPENED: set[str] = set()
+# Running a function may change what it captures: a counter, a cache, a model that it fits. This
+# maps each fingerprint that a sweep in this process left behind to the one that it began with.
+_ORIGINS: dict[str, str] = {}
 
 
 class Checkpoint:
@@ -35,23 +36,18 @@ class Checkpoint:
 
     def __init__(self, path: Path, study: Study, *, any_seed: bool, check_code: bool) -> None:
         """Start the file, or raise ``ValueError`` and leave it alone if it is not the study's."""
-        self._path = path
+        self._path, self._study = path, study
+        self._code = {name: _ORIGINS.get(d, d) for name, d in _fingerprints(study).items()}
+        ours = _describe(study, self._code)
         path.parent.mkdir(parents=True, exist_ok=True)
         if self._is_new():
-            ours = _describe(study, scratch_names(_functions(study)))
             path.write_bytes(_MAGIC + _line(ours) + b"\n")
         theirs = self._header()
-        scratch, code = theirs["scratch"], json.dumps(theirs["code"])
-        if code not in _OPENED:
-            # Nothing has run yet, so a variable that is no longer blank is a changed setting.
-            scratch = sorted(set(scratch) & set(scratch_names(_functions(study))))
-        ours = _describe(study, scratch)
         if differences := list(_differences(ours, theirs, any_seed, check_code)):
             raise ValueError(
                 f"checkpoint {str(path)!r} belongs to a different study: {'; '.join(differences)}. "
                 "Give another path, or delete the file to start again."
             )
-        _OPENED.add(code)
         self.seed: int = theirs["seed"]
         self._file: BinaryIO = path.open("ab", buffering=0)
 
@@ -95,17 +91,18 @@ class Checkpoint:
         """Wait until the file is on the disk, and close it."""
         with self._file:
             os.fsync(self._file.fileno())
+        _ORIGINS.update({d: self._code[name] for name, d in _fingerprints(self._study).items()})
 
 
-def _functions(study: Study) -> dict[str, Any]:
+def _fingerprints(study: Study) -> dict[str, str]:
     functions: dict[str, Any] = {"build": study.build}
     functions |= {f"metrics[{name!r}]": metric.function for name, metric in study.metrics.items()}
     for axis in study.grid.axes:
         functions[f"grid[{axis.name!r}]"] = axis.named
-    return functions
+    return {name: fingerprint(value) for name, value in functions.items()}
 
 
-def _describe(study: Study, scratch: list[str]) -> dict[str, Any]:
+def _describe(study: Study, code: dict[str, str]) -> dict[str, Any]:
     return {
         "version": _VERSION,
         "grid": [
@@ -116,8 +113,7 @@ def _describe(study: Study, scratch: list[str]) -> dict[str, Any]:
         "seed": study.seed,
         "metrics": sorted(study.metrics),
         "python": "{}.{}".format(*sys.version_info),
-        "scratch": scratch,
-        "code": fingerprints(_functions(study), scratch),
+        "code": code,
     }
 
 

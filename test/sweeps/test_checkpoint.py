@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xarray as xr
+from sklearn.linear_model import LinearRegression
 
 from qiskit_reservoir import sweep as parallel_sweep
 
@@ -174,17 +175,54 @@ def test_another_file_is_refused_and_left_alone(tmp_path, contents):
     assert path.read_bytes() == contents
 
 
-def test_a_new_process_sees_that_a_setting_is_no_longer_zero(tmp_path, monkeypatch):
-    def run(disorder):
-        monkeypatch.setattr("qiskit_reservoir.sweeps.checkpoint._OPENED", set())
-        options = {"disorder": disorder}
+def test_a_setting_is_compared_although_the_code_writes_beside_it(path):
+    options = {"disorder": 0}
 
-        def build(field, seed):
-            options["field"] = field
-            return sum(options.values())
+    def build(field, seed):
+        options["field"] = field
+        return sum(options.values())
 
-        return sweep(build, {"field": [1]}, {"total": float}, n_jobs=1, checkpoint=tmp_path / "c")
+    def run():
+        return sweep(build, {"field": [1]}, {"total": float}, checkpoint=path).total.item()
 
-    assert run(0).total.item() == run(0).total.item() == 1
+    assert run() == run() == 1
+    options["disorder"] = 5
     with pytest.raises(ValueError, match="captured values of build"):
-        run(5)
+        run()
+
+
+def test_a_captured_model_that_was_fitted_again_is_refused(path):
+    model = LinearRegression().fit([[0], [1]], [0, 1])
+    study = STUDY | {"metrics": {"m": lambda r: model.predict([[r["x"]]])}}
+    assert sweep(**study, checkpoint=path).identical(sweep(**study, checkpoint=path))
+    model.fit([[0], [1]], [0, 2])
+    with pytest.raises(ValueError, match=r"captured values of metrics\['m'\]"):
+        sweep(**study, checkpoint=path)
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "log = []\ndef f(r): log.append(r)",
+        "n = 0\ndef f(r):\n global n\n n += 1",
+        "count = {'n': 7}\ndef f(r): count['n'] += 1",
+        "cache = {}\ndef g(r): cache[r + 1] = r\ndef f(r): return cache.get(r) or g(r)",
+        "def make():\n n = 0\n def f(r):\n  nonlocal n\n  n += 1\n return f\nf = make()",
+        "rng = np.random.default_rng(0)\nf = lambda r: rng.random()",
+        "model = LinearRegression()\nf = lambda r: model.fit([[0], [1]], [0, r]).coef_",
+    ],
+)
+def test_what_the_sweeps_themselves_change_does_not_count(tmp_path, program):
+    def define():
+        scope = {"__name__": "__main__", "np": np, "LinearRegression": LinearRegression}
+        exec(program, scope)
+        return scope["f"]
+
+    def run(metric):
+        files = [tmp_path / "first", tmp_path / "second"]
+        return [sweep(lambda seed: seed, {}, {"m": metric}, checkpoint=file) for file in files]
+
+    metric = define()
+    expected = run(metric)
+    for again in (metric, define()):
+        assert all(map(xr.Dataset.identical, run(again), expected))

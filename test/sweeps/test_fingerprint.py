@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from qiskit_reservoir.sweeps.fingerprint import fingerprints, scratch_names
+from qiskit_reservoir.sweeps.fingerprint import fingerprint as digest
 
 IMPORTS = """
 import argparse, collections, dataclasses, functools, operator, random, re, types, typing
@@ -16,7 +16,15 @@ from qiskit.synthesis import LieTrotter
 from qiskit.transpiler import CouplingMap
 from qiskit_aer import AerSimulator
 from qiskit_reservoir.primitives import ReservoirEstimator, ReservoirSampler
+from qiskit_reservoir import Stream
+from qiskit_reservoir.learning import ReservoirForecaster, ReservoirRegressor
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import TimeSeriesSplit
+from sklearn.tree import DecisionTreeRegressor
+import xarray, scipy.spatial, logging, threading
+from qiskit.primitives import StatevectorSampler
+from qiskit.quantum_info import Clifford, Pauli
+from qiskit_ibm_runtime import SamplerV2
 from qiskit.circuit import Parameter, QuantumCircuit
 from qiskit.quantum_info import Kraus, Operator, SparsePauliOp
 from qiskit_aer.noise import NoiseModel, depolarizing_error
@@ -33,6 +41,7 @@ PROGRAMS = [
     "@functools.cache\ndef g(): return @\nf = lambda r: g()",
     "f = functools.partial(hamiltonian_reservoir, time=@)",
     "f = operator.itemgetter(@)",
+    "f = lambda r: f.k\nf.k = @",
     "class C:\n k = @\n def __call__(self, r): return self.k\nf = C()",
     "class C:\n def __init__(self, k): self.k = k\n def m(self, r): return self.k\nf = C(@).m",
     "m = types.ModuleType('settings'); m.k = @\nf = lambda r: m.k",
@@ -71,6 +80,23 @@ PROGRAMS = [
             "v = @ * scipy.sparse.eye(2)",
             "v = scipy.interpolate.CubicSpline([0, 1, 2], [0, @, 0])",
             "v = TimeSeriesSplit(gap=@)",
+            "v = Ridge().fit([[0], [1]], [0, @])",
+            "v = DecisionTreeRegressor(random_state=0).fit([[0], [1]], [0, @])",
+            "u = np.sin(np.arange(40) ** 2)\n"
+            "v = ReservoirRegressor(chain_reservoir(2, seed=0), washout=2).fit(u, @ * u)",
+            "v = ReservoirForecaster(chain_reservoir(2, seed=0), washout=2)\n"
+            "v.fit(np.sin(@ * np.arange(60)))",
+            "v = Stream(chain_reservoir(2, seed=0)); v.run([0.@])",
+            "v = Stream(chain_reservoir(2, seed=0), shots=10, seed=@)",
+            "v = np.random.default_rng(0); v.random(@)",
+            "v = np.ma.masked_equal([1, 2], @)",
+            "v = xarray.DataArray([0], {'x': [@]})",
+            "v = scipy.spatial.transform.Rotation.from_euler('x', @)",
+            "v = StatevectorSampler(default_shots=@)",
+            "v = SamplerV2(GenericBackendV2(2, seed=@))",
+            "v = Pauli('X' * 40 + 'Z' * @)",
+            "v = Clifford.from_label('X' * 40 + 'Z' * @)",
+            "v = threading.Lock(), threading.Event(), logging.getLogger('study'), @",
             "v = Kraus(depolarizing_error(0.@, 1))",
             "v = PauliEvolutionGate(SparsePauliOp(['X', 'Z']), synthesis=LieTrotter(reps=@))",
             "v = QuantumCircuit(1, 2)\nwith v.if_test(expr.equal(v.cregs[0], @)): v.x(0)",
@@ -96,11 +122,6 @@ def define(program, number=1):
     return scope["f"]
 
 
-def digest(function, scratch=None):
-    scratch = scratch_names({"f": function}) if scratch is None else scratch
-    return fingerprints({"f": function}, scratch)["f"]
-
-
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_a_change_shows_and_a_second_definition_does_not(program):
     assert digest(define(program)) == digest(define(program)) != digest(define(program, 2))
@@ -121,21 +142,29 @@ def test_layout_comments_and_docstrings_do_not_count():
     assert digest(define(plain)) == digest(define(edited))
 
 
+def test_a_module_imported_inside_the_function_counts(tmp_path, monkeypatch):
+    (tmp_path / "study_settings.py").write_text("time = 1")
+    monkeypatch.syspath_prepend(tmp_path)
+    function = define("def f(r):\n import os, no_such_module\n from study_settings import time")
+    before = digest(function)
+    assert digest(function) == before
+    sys.modules["study_settings"].time = 2
+    assert digest(function) != before
+    del sys.modules["study_settings"]
+
+
 @pytest.mark.parametrize(
     "program",
     [
-        "log = []\ndef f(r): log.append(r)",
-        "n = 0\ndef f(r):\n global n\n n += 1",
-        "count = {'n': 0}\ndef f(r): count['n'] += 1",
-        "cache = {}\ndef g(r): cache[r + 1] = r\ndef f(r): return cache.get(r) or g(r)",
-        "def make():\n n = 0\n def f(r):\n  nonlocal n\n  n += 1\n return f\nf = make()",
-        "rng = np.random.default_rng(0)\nf = lambda r: rng.random()",
         "from qiskit_reservoir import simulate\nv = natural_reservoir(1)\n"
         "f = lambda r: simulate(v, [0.5])",
+        "u = np.sin(np.arange(40) ** 2)\n"
+        "v = ReservoirRegressor(chain_reservoir(2, seed=0), washout=2).fit(u, u)\n"
+        "f = lambda r: v.predict(u[5:])",
     ],
 )
-def test_running_a_function_does_not_change_it(program):
+def test_using_an_object_does_not_change_it(program):
     function = define(program)
-    before, scratch = digest(function), scratch_names({"f": function})
+    before = digest(function)
     function(1)
-    assert digest(function, scratch) == before
+    assert digest(function) == before
