@@ -13,7 +13,7 @@ from ..engine.memory import require_memory
 FORMAT = "qiskit-reservoir"
 #: Rises only when a record that was already written would be read differently.
 VERSION = 1
-UPGRADE = "Upgrade with: pip install --upgrade qiskit-reservoir"
+UPGRADE = "Upgrade qiskit-reservoir."
 
 # These two members come first, and the first keeps its name and form in every version.
 _HEADER, _DOCUMENT = "qiskit-reservoir.json", "document.json"
