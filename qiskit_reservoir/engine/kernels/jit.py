@@ -4,7 +4,10 @@ LLVM maps the vector to whatever registers the processor has. Its automatic vect
 this job: it gives up on the many possibly overlapping rows of an in-place update.
 """
 
+import zlib
+from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from llvmlite import ir
@@ -15,7 +18,6 @@ from ..planning.costs import LANES
 _jit: Any = partial(njit, nogil=True, error_model="numpy")
 
 intrinsic: Any = extending.intrinsic
-kernel = _jit(cache=True)
 #: For functions that only other kernels call; it saves compiling a Python entry point.
 helper = _jit(no_cpython_wrapper=True, no_cfunc_wrapper=True)
 inlined = _jit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
@@ -24,6 +26,19 @@ inlined = _jit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
 Pointer = Any
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_REVISION = zlib.crc32(
+    b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+)
+
+
+def kernel(function: Callable) -> Any:
+    """Compile ``function`` on first use, and keep the code on disk if any folder is writable."""
+    # Numba's cache outlives an upgrade, and overlooks changed helpers and constants in other files.
+    function.__qualname__ += f"_{_REVISION:08x}"
+    try:
+        return _jit(cache=True)(function)
+    except RuntimeError:
+        return _jit()(function)
 
 
 class _VectorType(types.Type):
