@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import xarray as xr
 from distributed import Client, LocalCluster
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from qiskit_reservoir import sweep
 from qiskit_reservoir.sweeps import dispatch
@@ -63,9 +63,11 @@ def test_the_callers_settings_are_restored(n_jobs):
 
     with joblib.parallel_config(backend="threading"):
         sweep(point, {}, {"m": draw}, n_jobs=2)  # Loads the libraries.
-        before = settings()
-        sweep(point, {}, {"m": draw}, repeats=50, n_jobs=n_jobs)
-    assert settings() == before
+        with threadpool_limits(2, user_api="blas"):  # tox starts with one, as the sweep would leave
+            before = settings()
+            sweep(point, {}, {"m": draw}, repeats=50, n_jobs=n_jobs)
+            assert settings() == before
+    assert max(before[1]) == 2
 
 
 def batches_of(metric, size):
