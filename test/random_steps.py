@@ -4,18 +4,28 @@ from dataclasses import dataclass
 
 import numpy as np
 from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
-from qiskit.circuit import Gate, ParameterVector
+from qiskit.circuit import AnnotatedOperation, Gate, Instruction, ParameterVector, PowerModifier
 from qiskit.circuit.classical import expr
 from qiskit.circuit.library import (
+    DiagonalGate,
+    GlobalPhaseGate,
     HamiltonianGate,
+    MCPhaseGate,
+    MCXGate,
     PauliEvolutionGate,
+    PauliGate,
+    PermutationGate,
+    QFTGate,
+    StatePreparation,
     UnitaryGate,
     get_standard_gate_name_mapping,
 )
 from qiskit.quantum_info import (
     Kraus,
     Pauli,
+    SparseObservable,
     SparsePauliOp,
+    random_clifford,
     random_hermitian,
     random_statevector,
     random_unitary,
@@ -46,6 +56,20 @@ ALL_KINDS = (
     "if_test",
     "probe",
 )
+#: Drawn only on request, since Aer or a device cannot run some of them.
+RARE_KINDS = (
+    "controlled",
+    "annotated",
+    "library_gate",
+    "custom_gate",
+    "commuting_evolution",
+    "nested_channel",
+    "quantum_error",
+    "device_measure",
+    "device_reset",
+    "barrier",
+)
+RARE_UNITARY_KINDS = RARE_KINDS[:5]
 STRUCTURES = (
     "mixed",  # every kind of instruction, anywhere
     "disconnected",  # two interleaved parts that never interact
@@ -104,7 +128,7 @@ def random_step(
         depth: About how many instructions to draw.
         noise: Whether to add a noise model; by default half of the cases have one, "gates" always
             and "dense" and "noiseless" never.
-        kinds: The kinds of instruction to draw from, out of ``ALL_KINDS``.
+        kinds: The kinds of instruction to draw from, out of ``ALL_KINDS`` and ``RARE_KINDS``.
         for_aer: Leave out the shifts and indexing that Aer's conditions lack.
     """
     assert structure in STRUCTURES
@@ -316,6 +340,84 @@ class _Writer:
             box.append(self._box(width, levels - 1), _sample(self.rng, range(width), width))
         return box.to_instruction()
 
+    def controlled(self, part):
+        """Open controls and several controls, which Qiskit writes as other classes."""
+        if len(part) < 2:
+            return self.gate(part)
+        gate = self._standard_gate(1)
+        controls = int(self.rng.integers(1, min(len(part), 3)))
+        state = int(self.rng.integers(2**controls))
+        gate = gate.control(controls, ctrl_state=state, annotated=self.rng.random() < 0.5)
+        return self.step.append(gate, _sample(self.rng, part, gate.num_qubits))
+
+    def annotated(self, part):
+        gate = self._standard_gate(min(len(part), 2))
+        if self.rng.random() < 0.5:
+            gate = gate.inverse(annotated=True)
+        else:
+            gate = AnnotatedOperation(gate, PowerModifier(int(self.rng.choice([-2, 2, 3]))))
+        self.step.append(gate, _sample(self.rng, part, gate.num_qubits))
+
+    def library_gate(self, part):
+        rng, qubits = self.rng, _subset(self.rng, part, 4)
+        width = len(qubits)
+        makers = [
+            lambda: random_clifford(width, seed=rng),
+            lambda: DiagonalGate(np.exp(1j * rng.uniform(0, 7, 2**width)).tolist()),
+            lambda: PauliGate("".join(rng.choice(list("IXYZ"), width))),
+            lambda: PermutationGate(rng.permutation(width).tolist()),
+            lambda: QFTGate(width),
+            lambda: StatePreparation(random_statevector(2**width, seed=rng)),
+            lambda: GlobalPhaseGate(self._angle()),
+        ]
+        if width > 1:
+            makers += [lambda: MCXGate(width - 1), lambda: MCPhaseGate(self._angle(), width - 1)]
+        gate = makers[rng.integers(len(makers))]()
+        self.step.append(gate, qubits[: gate.num_qubits])
+
+    def custom_gate(self, part):
+        qubits = _subset(self.rng, part, 2)
+        box = QuantumCircuit(len(qubits), name=f"custom{len(qubits)}", global_phase=self._angle())
+        for _ in range(3):
+            gate = self._standard_gate(len(qubits))
+            box.append(gate, _sample(self.rng, range(len(qubits)), gate.num_qubits))
+        self.step.append(box.to_gate(), qubits)
+        self._note(box.name, qubits)
+
+    def commuting_evolution(self, part):
+        """Terms that commute, which split into local factors, in each form that the gate takes."""
+        rng, qubits = self.rng, _subset(self.rng, part)
+        letters = rng.choice(list("XYZ"), len(qubits))
+        labels = ["".join(np.where(rng.random(len(qubits)) < 0.5, letters, "I")) for _ in range(4)]
+        operator = SparsePauliOp(labels, rng.normal(size=4))
+        forms = [operator, [operator[:2], operator[2:]], SparseObservable(operator)]
+        self.step.append(PauliEvolutionGate(forms[rng.integers(3)], self._angle()), qubits)
+
+    def nested_channel(self, part):
+        """An instruction that holds a reset, a measurement and sometimes a probe."""
+        rng, qubits = self.rng, _subset(self.rng, part, 2)
+        box = QuantumCircuit(len(qubits), 1, name="nested_channel")
+        box.reset(0)
+        box.append(self._box(len(qubits), levels=1), box.qubits)
+        if rng.random() < 0.3:
+            box.barrier(label="probe")
+        box.measure(len(qubits) - 1, 0)
+        self.step.append(box.to_instruction(), qubits, [self._clbit_to_write(part)])
+
+    def quantum_error(self, part):
+        qubits = _subset(self.rng, part, 2)
+        self.step.append(_random_error(self.rng, len(qubits)), qubits)
+
+    def device_measure(self, part):
+        measure = Instruction(self.rng.choice(["measure_2", "measure_reset"]), 1, 1, [])
+        self.step.append(measure, _sample(self.rng, part, 1), [self._clbit_to_write(part)])
+
+    def device_reset(self, part):
+        self.step.append(Instruction("reset_2", 1, 0, []), _sample(self.rng, part, 1))
+
+    def barrier(self, part):
+        self.step.barrier(_subset(self.rng, part))
+
     def delay(self, part):
         self.step.delay(int(self.rng.integers(1, 200)), _sample(self.rng, part, 1), unit="ns")
 
@@ -338,11 +440,15 @@ class _Writer:
         self.step.barrier(label="probe")
 
     def measure(self, qubits, part=None):
-        clbits = self._clbits(part or qubits)
+        clbit = self._clbit_to_write(part or qubits)
+        self.step.measure(_sample(self.rng, qubits, 1), clbit)
+
+    def _clbit_to_write(self, part):
+        clbits = self._clbits(part)
         fresh = [clbit for clbit in clbits if not self.writes[clbit]]
         clbit = fresh[0] if fresh and self.rng.random() < 0.9 else _sample(self.rng, clbits, 1)[0]
-        self.step.measure(_sample(self.rng, qubits, 1), clbit)
         self.writes[clbit] += 1
+        return clbit
 
     def if_test(self, part, levels=2):
         if not any(self.writes[clbit] for clbit in self._clbits(part)):

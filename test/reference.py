@@ -8,27 +8,59 @@ import operator
 
 import numpy as np
 import scipy.linalg
-from qiskit.circuit import ClassicalRegister, Clbit, IfElseOp
+from qiskit.circuit import AnnotatedOperation, ClassicalRegister, Clbit, ControlledGate, IfElseOp
 from qiskit.circuit.classical import expr
 from qiskit.circuit.library import (
+    DiagonalGate,
     HamiltonianGate,
     HGate,
     Initialize,
     PauliEvolutionGate,
+    PauliGate,
+    PermutationGate,
+    QFTGate,
     SdgGate,
     StatePreparation,
     UnitaryGate,
     get_standard_gate_name_mapping,
 )
-from qiskit.quantum_info import DensityMatrix, Kraus, Operator, Pauli, SparsePauliOp, SuperOp
+from qiskit.quantum_info import (
+    Clifford,
+    DensityMatrix,
+    Kraus,
+    Operator,
+    Pauli,
+    SparseObservable,
+    SparsePauliOp,
+    SuperOp,
+)
 from qiskit.transpiler import PassManager
 
 from test.random_steps import STRUCTURES, Case, random_step
 
-__all__ = ["STRUCTURES", "Case", "random_step", "reference_features", "reference_state"]
+__all__ = [
+    "STRUCTURES",
+    "Case",
+    "random_step",
+    "reference_features",
+    "reference_run",
+    "reference_state",
+]
 
 STANDARD_NAMES = frozenset(get_standard_gate_name_mapping())
+WHOLE_GATES = (
+    AnnotatedOperation
+    | Clifford
+    | DiagonalGate
+    | PauliGate
+    | PermutationGate
+    | QFTGate
+    | StatePreparation
+    | UnitaryGate
+)
 PROJECTORS = (Operator(np.diag([1.0, 0.0])), Operator(np.diag([0.0, 1.0])))
+RESET = Kraus([np.array([[1, 0], [0, 0]]), np.array([[0, 1], [0, 0]])])
+MEASUREMENTS = ("measure", "measure_2", "measure_reset")
 TO_Z_BASIS = {"X": [HGate()], "Y": [SdgGate(), HGate()], "Z": []}
 BINARY_OPERATORS = {
     "BIT_AND": operator.and_,
@@ -53,15 +85,15 @@ def reference_features(step, inputs, **options):
     The options are ``observables``, ``parities``, ``initial``, ``channels``, ``noise_model`` and
     ``initial_state``.
     """
-    return _run(step, inputs, **options)[0]
+    return reference_run(step, inputs, **options)[0]
 
 
 def reference_state(step, inputs, **options):
     """Return the ``DensityMatrix`` after the last input; the options are as for the features."""
-    return _run(step, inputs, **options)[1]
+    return reference_run(step, inputs, **options)[1]
 
 
-def _run(
+def reference_run(
     step,
     inputs,
     *,
@@ -72,6 +104,7 @@ def _run(
     noise_model=None,
     initial_state=None,
 ):
+    """Return both the features and the last state."""
     noise = Noise(noise_model)
     if observables is None and parities is None:
         parities = [(clbit,) for clbit in sorted(_written(step, range(step.num_clbits)))]
@@ -111,6 +144,7 @@ class Noise:
 
     def __init__(self, model):
         self.model = model
+        self.channels = {}
 
     def with_delay_errors(self, circuit):
         if self.model is None or not self.model._custom_noise_passes:
@@ -123,7 +157,11 @@ class Noise:
         error = self.model._local_quantum_errors.get(key, {}).get(tuple(qubits))
         if error is None:
             error = self.model._default_quantum_errors.get(key)
-        return state if error is None else state.evolve(error.to_quantumchannel(), qubits)
+        if error is None:
+            return state
+        if id(error) not in self.channels:
+            self.channels[id(error)] = error.to_quantumchannel()
+        return state.evolve(self.channels[id(error)], qubits)
 
     def confusion(self, qubit):
         """Entry [true, read] is a probability."""
@@ -166,8 +204,8 @@ class Walk:
                     self.ends_on_probe = True
                 continue
             self.ends_on_probe = False
-            if operation.name == "measure":
-                branches = self._measure(branches, qubits[0], clbits[0])
+            if operation.name in MEASUREMENTS:
+                branches = self._measure(branches, operation.name, qubits[0], clbits[0])
             elif isinstance(operation, IfElseOp):
                 branches = self._if_else(branches, operation, qubits, clbits, clbit_index)
             elif qubits:
@@ -179,15 +217,17 @@ class Walk:
             branches = self._circuit(branches, operation.definition, qubits, clbits)
         else:
             branches = {record: state.evolve(channel, qubits) for record, state in branches.items()}
-        key = operation.label or operation.name
+        key = getattr(operation, "label", None) or operation.name
         return {record: self.noise.apply(state, key, qubits) for record, state in branches.items()}
 
-    def _measure(self, branches, qubit, clbit):
+    def _measure(self, branches, name, qubit, clbit):
         confusion, result = self.noise.confusion(qubit), {}
         for record, state in branches.items():
-            noisy = self.noise.apply(state, "measure", [qubit])
+            noisy = self.noise.apply(state, name, [qubit])
             for true, read in zip(*np.nonzero(confusion), strict=True):
                 collapsed = noisy.evolve(PROJECTORS[true], [qubit]) * confusion[true, read]
+                if name == "measure_reset":
+                    collapsed = collapsed.evolve(RESET, [qubit])
                 _add(result, (*record[:clbit], int(read), *record[clbit + 1 :]), collapsed)
         return result
 
@@ -214,8 +254,8 @@ def _total(branches):
 
 def _channel(operation):
     """What an indivisible instruction does, or None for one that is made of others."""
-    if operation.name == "reset":
-        return Kraus([np.array([[1, 0], [0, 0]]), np.array([[0, 1], [0, 0]])])
+    if operation.name in ("reset", "reset_2"):
+        return RESET
     if operation.name == "delay":
         return Operator(np.eye(2))
     if operation.name == "kraus":
@@ -227,10 +267,18 @@ def _channel(operation):
         return Kraus([np.outer(target, row) for row in np.eye(len(target))])
     if isinstance(operation, PauliEvolutionGate):
         terms = operation.operator if isinstance(operation.operator, list) else [operation.operator]
+        terms = [
+            SparsePauliOp.from_sparse_observable(t) if isinstance(t, SparseObservable) else t
+            for t in terms
+        ]
         return _exponential(sum(term.to_matrix() for term in terms), operation.params[0])
     if isinstance(operation, HamiltonianGate):
         return _exponential(*operation.params)
-    if operation.name in STANDARD_NAMES or isinstance(operation, UnitaryGate | StatePreparation):
+    if isinstance(operation, ControlledGate):
+        # As in Aer, an open control is two X gates around the gate, each with its own errors.
+        is_closed = operation.ctrl_state == 2**operation.num_ctrl_qubits - 1
+        return Operator(operation) if is_closed else None
+    if operation.name in STANDARD_NAMES or isinstance(operation, WHOLE_GATES):
         return Operator(operation)
     return None
 
@@ -244,7 +292,7 @@ def _written(circuit, clbit_map):
     for instruction in circuit.data:
         operation = instruction.operation
         clbits = [clbit_map[circuit.find_bit(clbit).index] for clbit in instruction.clbits]
-        if operation.name == "measure":
+        if operation.name in MEASUREMENTS:
             written.update(clbits)
         elif clbits:
             for body in getattr(operation, "blocks", None) or [operation.definition]:
