@@ -1,5 +1,5 @@
 """Objects as records: trees of JSON values, plain arrays and QPY bytes, under stable tags.
 
 Saved files and the experiments' configs both hold these. Tags and field names are part of the file
-format (``docs/saving.rst``): when a class changes, its schema changes so that the record does not.
+format (``docs/file-format.rst``): when a class changes, its schema changes, and not the record.
 """

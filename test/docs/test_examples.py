@@ -1,4 +1,7 @@
-"""Runs the example scripts, and the Python blocks of each page from top to bottom."""
+"""Runs the example scripts, and the Python blocks of each page from top to bottom.
+
+The tutorials run in the documentation build instead.
+"""
 
 import re
 import subprocess
@@ -26,7 +29,7 @@ def code_of(path):
     return "\n".join(textwrap.dedent(block["code"]) for block in BLOCKS[path.suffix].finditer(text))
 
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.rst"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.rst"))]
 EXAMPLES = [*filter(code_of, PAGES), *sorted(ROOT.glob("docs/examples/*.py"))]
 
 
@@ -48,3 +51,11 @@ def test_the_pages_with_examples_are_found():
 def test_ci_runs_the_test_command_of_the_readme():
     command = (ROOT / ".ci" / "run").read_text(encoding="utf-8").splitlines()[-1]
     assert command in (ROOT / "README.md").read_text(encoding="utf-8").splitlines()
+
+
+def test_the_readme_links_to_every_page_and_to_nothing_missing():
+    text = (ROOT / "README.md").read_text(encoding="utf-8")
+    linked = {ROOT / target for target in re.findall(r"\]\((?!https:)(.*?)\)", text)}
+    assert [path for path in linked if not path.exists()] == []
+    pages = {*ROOT.glob("docs/*.rst"), *ROOT.glob("docs/tutorials/*.py")}
+    assert {path.name for path in pages - linked} == {"index.rst", "release-notes.rst"}
