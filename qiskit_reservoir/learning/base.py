@@ -1,21 +1,26 @@
-"""The options and the fitting steps that all reservoir estimators share."""
+"""The fitting steps that all reservoir estimators share."""
 
 from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from qiskit_reservoir.circuits.inputs import Sequences
-from qiskit_reservoir.learning.data import check_table, check_width, column_names, read_series
+from qiskit_reservoir.learning.data import (
+    check_table,
+    check_width,
+    column_names,
+    read_training_series,
+)
 from qiskit_reservoir.learning.device import Device
 from qiskit_reservoir.learning.driver import Driver
+from qiskit_reservoir.learning.options import ReservoirOptions, check_start, generator_of
 from qiskit_reservoir.learning.scaling import check_scaling, fit_scaling
 from qiskit_reservoir.library import chain_reservoir
 from qiskit_reservoir.reservoir import Reservoir
@@ -30,57 +35,32 @@ _MOST_QUBITS = 96
 _unseeded_chains = lru_cache(maxsize=8)(chain_reservoir)
 
 
-class BaseReservoirModel(BaseEstimator):
+@dataclass(eq=False, repr=False, kw_only=True)
+class BaseReservoirModel(ReservoirOptions[Reservoir]):
     """A scikit-learn estimator on a reservoir; ``ReservoirRegressor`` describes the options.
 
     A subclass's ``fit`` calls ``_prepare``, trains on the driver's features and ends with
     ``_adopt``, so a fit that fails leaves the model as it was.
     """
 
-    _FEWEST_QUBITS, _QUBITS_PER_CHANNEL = 12, 3
+    estimator: ReservoirEstimator | None = None
 
-    def __init__(
-        self,
-        reservoir: Reservoir | None = None,
-        *,
-        readout: BaseEstimator | None = None,
-        washout: int | Literal["auto"] = "auto",
-        scaling: Literal["auto"] | None = "auto",
-        start: Literal["continue", "fresh"] = "continue",
-        shots: int | None = None,
-        estimator: ReservoirEstimator | None = None,
-        random_state: int | np.random.Generator | np.random.RandomState | None = None,
-    ) -> None:
-        self.reservoir = reservoir
-        self.readout = readout
-        self.washout = washout
-        self.scaling = scaling
-        self.start = start
-        self.shots = shots
-        self.estimator = estimator
-        self.random_state = random_state
+    _FEWEST_QUBITS, _QUBITS_PER_CHANNEL = 12, 3
 
     def _prepare(self, X: Any) -> tuple[Driver, Sequences, np.random.Generator]:
         """Return a driver for ``X``, the series in its units, and this fit's generator."""
         self._check_options()
-        try:
-            rng = np.random.default_rng(self.random_state)
-        except (TypeError, ValueError) as error:
-            raise type(error)(
-                "random_state must be a non-negative integer, a generator or None, got "
-                f"{self.random_state!r}."
-            ) from error
-        reservoir = self.reservoir
-        values = read_series(X, None if reservoir is None else reservoir.num_channels).values
+        rng, reservoir = generator_of(self.random_state), self.reservoir
+        raw = read_training_series(X, reservoir)
         if reservoir is None:
             seed = None if self.random_state is None else rng
-            reservoir = self._default_reservoir(values.shape[1], seed)
+            reservoir = self._default_reservoir(raw.values.shape[1], seed)
             if (device := self._device()) is not None:
                 reservoir = device.place(reservoir)
-        scaling = fit_scaling(self.scaling, values, reservoir.input_range)
+        scaling = fit_scaling(self.scaling, raw.values, reservoir.input_range)
         seeds = tuple(rng.integers(2**63, size=2).tolist())
         driver = Driver(reservoir, scaling, column_names(X), self.shots, seeds)
-        return driver, driver.read(X), rng
+        return driver, driver.scaled(raw), rng
 
     def _default_reservoir(self, channels: int, seed: np.random.Generator | None) -> Reservoir:
         wanted = min(self._QUBITS_PER_CHANNEL * channels, _MOST_QUBITS)
@@ -156,9 +136,3 @@ class BaseReservoirModel(BaseEstimator):
             as_count(self.shots, "shots")
         check_scaling(self.scaling)
         check_start(self.start)
-
-
-def check_start(start: object) -> None:
-    """Refuse a bad value of the ``start`` option."""
-    if start not in ("continue", "fresh"):
-        raise ValueError(f"start must be 'continue' or 'fresh', got {start!r}.")

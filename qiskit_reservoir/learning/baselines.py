@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.dummy import DummyRegressor
 
-from qiskit_reservoir.learning.recursion import RecursionRegressor, measure_washouts
+from qiskit_reservoir.circuits.inputs import Sequences
+from qiskit_reservoir.learning.recursion import RecursionRegressor
 from qiskit_reservoir.learning.scaling import fit_scaling
+from qiskit_reservoir.learning.washout import apply_washout, choose_washouts, recursion_steps
 from qiskit_reservoir.scalars import as_count, as_real
 
 
@@ -18,8 +21,8 @@ class MeanBaseline(RecursionRegressor):
 
     readout = DummyRegressor()
 
-    def _prepare(self, series: list[np.ndarray], rng: np.random.Generator) -> tuple[Any, list[int]]:
-        return None, [0] * len(series)
+    def _prepare(self, inputs: Sequences, rng: np.random.Generator) -> tuple[Any, list[int]]:
+        return None, [0] * (len(inputs.bounds) - 1)
 
     def _run(self, system: Any, values: np.ndarray, state: Any) -> tuple[np.ndarray, Any]:
         return values, None
@@ -48,13 +51,13 @@ class LinearBaseline(RecursionRegressor):
         self.readout = readout
         self.start = start
 
-    def _prepare(self, series: list[np.ndarray], rng: np.random.Generator) -> tuple[Any, list[int]]:
+    def _prepare(self, inputs: Sequences, rng: np.random.Generator) -> tuple[Any, list[int]]:
         delay = as_count(self.max_delay, "max_delay", minimum=0)
-        values = np.concatenate(series)
+        values = inputs.values
         # The readout takes tiny features for round-off, so the user's units must not reach it.
         spread = np.ptp(values, axis=0)
         system = delay, values.mean(axis=0), np.where(spread > 0, spread, np.inf)
-        return system, [min(delay, len(part) // 4) for part in series]
+        return system, apply_washout(delay, True, np.diff(inputs.bounds))
 
     def _run(self, system: Any, values: np.ndarray, state: Any) -> tuple[np.ndarray, Any]:
         delay, mean, spread = system
@@ -109,16 +112,16 @@ class EchoStateBaseline(RecursionRegressor):
         self.start = start
         self.random_state = random_state
 
-    def _prepare(self, series: list[np.ndarray], rng: np.random.Generator) -> tuple[Any, list[int]]:
-        channels = series[0].shape[1]
-        scaling = fit_scaling(
-            self.scaling, np.concatenate(series), np.tile([-1.0, 1.0], (channels, 1))
-        )
+    def _prepare(self, inputs: Sequences, rng: np.random.Generator) -> tuple[Any, list[int]]:
+        channels = inputs.values.shape[1]
+        scaling = fit_scaling(self.scaling, inputs.values, np.tile([-1.0, 1.0], (channels, 1)))
         source = np.random.default_rng(0) if self.random_state is None else rng
         system = scaling, self._draw_weights(channels, source)
-        return system, measure_washouts(
-            self.washout, series, lambda rows, x: self._run(system, rows, np.full(self.units, x))[0]
-        )
+
+        def run(rows: np.ndarray, start: float) -> np.ndarray:
+            return self._run(system, rows, np.full(self.units, start))[0]
+
+        return system, choose_washouts(self.washout, partial(recursion_steps, run), inputs)
 
     def _draw_weights(self, channels: int, rng: np.random.Generator) -> dict[str, Any]:
         units = as_count(self.units, "units")

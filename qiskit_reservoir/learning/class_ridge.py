@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import Self
 
 import numpy as np
+from scipy.linalg import eigh, lapack, solve_triangular
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
-from sklearn.kernel_approximation import Nystroem
-from sklearn.linear_model import RidgeCV
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -18,6 +17,10 @@ _ALPHAS = np.logspace(-6, 2, 17)
 _LANDMARKS = 512
 # On rows of unit mean square length, the kernel of two typical rows is exp(-1).
 _GAMMA = 0.5
+# A landmark is dropped if the others give its kernel column to within this.
+_REDUNDANT = 1e-12
+# This many rows, spread evenly, are enough to compare penalties.
+_LEFT_OUT = 4096
 
 
 class ClassRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -36,18 +39,21 @@ class ClassRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
         """Fit features ``(rows, features)`` to targets ``(rows, outputs)``."""
         X, y = validate_data(self, X, y, dtype=float, multi_output=True, ensure_min_samples=2)
         self.mean_ = X.mean(axis=0)
-        gain = standardising_gain(self.mean_, X.std(axis=0))
+        table = X - self.mean_
+        gain = standardising_gain(self.mean_, np.sqrt(np.einsum("ij,ij->j", table, table) / len(X)))
         weights = np.repeat(self.weights, len(gain) // len(self.weights)) * (gain > 0)
         self.gain_ = gain * weights / (np.linalg.norm(weights) or 1)
-        table = (X - self.mean_) * self.gain_
+        table *= self.gain_
+        centre = np.zeros(len(gain))
         if self.gaussian:
-            count = min(len(X), _LANDMARKS)
-            kernel = Nystroem(gamma=_GAMMA, n_components=count, random_state=0)
-            table = kernel.fit_transform(table)
-            self.landmarks_ = kernel.components_
-        ridge = RidgeCV(_ALPHAS).fit(table, y)
-        self.coef_ = ridge.coef_ @ kernel.normalization_ if self.gaussian else ridge.coef_
-        self.alpha_, self.intercept_ = ridge.alpha_, ridge.intercept_
+            self.landmarks_, factor = _landmarks(table)
+            kernel = rbf_kernel(table, self.landmarks_, gamma=_GAMMA)
+            kernel -= (centre := kernel.mean(axis=0))
+            table = solve_triangular(factor, kernel.T, trans="T", check_finite=False).T
+        level = y.mean(axis=0)
+        self.alpha_, coef = _ridge(table, y - level)
+        self.coef_ = (solve_triangular(factor, coef) if self.gaussian else coef).T
+        self.intercept_ = level - self.coef_ @ centre
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
@@ -57,3 +63,24 @@ class ClassRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
         if self.gaussian:
             table = rbf_kernel(table, self.landmarks_, gamma=_GAMMA)
         return np.asarray(table @ self.coef_.T + self.intercept_)
+
+
+def _landmarks(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of a Nyström approximation, and the upper Cholesky factor of their kernel."""
+    drawn = table[np.random.default_rng(0).permutation(len(table))[:_LANDMARKS]]
+    factor, pivots, rank, _ = lapack.dpstrf(rbf_kernel(drawn, gamma=_GAMMA), tol=_REDUNDANT)
+    return drawn[pivots[:rank] - 1], np.triu(factor[:rank, :rank])
+
+
+def _ridge(table: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
+    """What ``RidgeCV`` gives for centred data, several times as fast: the penalty and weights."""
+    levels, axes = eigh(table.T @ table, driver="evd", check_finite=False)
+    inverses = 1 / (np.maximum(levels, 0)[:, None] + _ALPHAS)
+    paths = inverses[:, :, None] * (axes.T @ (table.T @ targets))[:, None]
+    sample = slice(None, None, -(-len(table) // _LEFT_OUT))
+    rotated = table[sample] @ axes
+    fitted = (rotated @ paths.reshape(len(axes), -1)).reshape(len(rotated), len(_ALPHAS), -1)
+    leverage = 1 / len(table) + np.square(rotated) @ inverses
+    errors = np.square(fitted - targets[sample, None]).sum(axis=2) / np.square(1 - leverage)
+    best = errors.sum(axis=0).argmin()
+    return float(_ALPHAS[best]), axes @ paths[:, best]

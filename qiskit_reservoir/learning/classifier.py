@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal, Self
+from dataclasses import dataclass
+from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -18,12 +19,14 @@ from qiskit_reservoir.learning.driver import Driver
 from qiskit_reservoir.learning.labels import as_labels, as_sequence_list, codes_among, encode
 from qiskit_reservoir.learning.pooling import pooled, pooled_readout
 from qiskit_reservoir.learning.readout import learns_online, new_readout
-from qiskit_reservoir.learning.voting import fit_votes, held_out_accuracy, mean_votes, update_votes
+from qiskit_reservoir.learning.voting import (
+    Tables,
+    fit_votes,
+    held_out_accuracy,
+    mean_votes,
+    update_votes,
+)
 from qiskit_reservoir.learning.washout import apply_washout, choose_washouts, past_washouts
-from qiskit_reservoir.reservoir import Reservoir
-
-if TYPE_CHECKING:
-    from qiskit_reservoir.primitives import ReservoirEstimator
 
 
 def _learns_online(model: ReservoirClassifier) -> bool:
@@ -35,6 +38,7 @@ def _learns_online(model: ReservoirClassifier) -> bool:
     return learns_online(model)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class ReservoirClassifier(ClassifierMixin, BaseReservoirModel):
     """Gives each sequence a label, from a reservoir that the sequence drives.
 
@@ -70,30 +74,7 @@ class ReservoirClassifier(ClassifierMixin, BaseReservoirModel):
         feature_names_in_: The names of those columns, if they are all strings.
     """
 
-    def __init__(
-        self,
-        reservoir: Reservoir | None = None,
-        *,
-        strategy: Literal["auto", "pooled", "per_step"] = "auto",
-        readout: BaseEstimator | None = None,
-        washout: int | Literal["auto"] = "auto",
-        scaling: Literal["auto"] | None = "auto",
-        start: Literal["continue", "fresh"] = "continue",
-        shots: int | None = None,
-        estimator: ReservoirEstimator | None = None,
-        random_state: int | np.random.Generator | np.random.RandomState | None = None,
-    ) -> None:
-        super().__init__(
-            reservoir,
-            readout=readout,
-            washout=washout,
-            scaling=scaling,
-            start=start,
-            shots=shots,
-            estimator=estimator,
-            random_state=random_state,
-        )
-        self.strategy = strategy
+    strategy: Literal["auto", "pooled", "per_step"] = "auto"
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train the readout.
@@ -106,10 +87,9 @@ class ReservoirClassifier(ClassifierMixin, BaseReservoirModel):
             The model.
         """
         driver, inputs, rng = self._prepare(as_sequence_list(X))
-        sequences = inputs.split(inputs.values)
-        classes, codes = encode(as_labels(y, len(sequences)))
+        classes, codes = encode(as_labels(y, len(inputs.bounds) - 1))
         readouts = {name: self._new_readout(name, rng) for name in self._candidates(codes)}
-        washouts = {name: self._washouts(name, driver, sequences) for name in readouts}
+        washouts = {name: self._washouts(name, driver, inputs) for name in readouts}
 
         def train(features: np.ndarray) -> tuple[str, dict[str, float], Any]:
             tables = {name: _tables(name, features, inputs, washouts[name]) for name in readouts}
@@ -151,14 +131,14 @@ class ReservoirClassifier(ClassifierMixin, BaseReservoirModel):
             known = encode(labels)[0] if given is None else given
             codes = codes_among(labels, known)
             strategy, readout = self._candidates(codes)[0], new_readout(self.readout, rng)
-            washouts = self._washouts(strategy, driver, inputs.split(inputs.values))
+            washouts = self._washouts(strategy, driver, inputs)
         else:
             inputs, washouts = self._read(X)
             driver, known = self._driver, self.classes_
             strategy, readout = self.strategy_, self.readout_
             if given is not None and set(given) != set(known):
                 raise ValueError(f"classes must stay {known.tolist()}, got {given.tolist()}.")
-            if driver.scaling is not None:
+            if driver.scaling is not None and driver.scaling.has_constants:
                 raw = read_series(as_sequence_list(X), driver.reservoir.num_channels)
                 driver.scaling.require_constants(raw.values)
             codes = codes_among(as_labels(y, len(washouts)), known)
@@ -210,10 +190,10 @@ class ReservoirClassifier(ClassifierMixin, BaseReservoirModel):
             names = column_names(X) if hasattr(X, "columns") else None
             self._name_columns(int(inputs.bounds[1]), names)
 
-    def _washouts(self, strategy: str, driver: Driver, sequences: list[np.ndarray]) -> list[int]:
+    def _washouts(self, strategy: str, driver: Driver, inputs: Sequences) -> list[int]:
         if (strategy, self.washout) == ("pooled", "auto"):
-            return [0] * len(sequences)
-        return choose_washouts(self.washout, driver.reservoir, sequences)
+            return [0] * (len(inputs.bounds) - 1)
+        return choose_washouts(self.washout, driver.reservoir, inputs)
 
     def _read(self, X: Any) -> tuple[Sequences, list[int]]:
         """The sequences in the fitted reservoir's units, and their washouts."""
@@ -252,12 +232,12 @@ class ReservoirClassifier(ClassifierMixin, BaseReservoirModel):
         return tags
 
 
-def _tables(
-    strategy: str, features: np.ndarray, inputs: Sequences, washouts: list[int]
-) -> list[np.ndarray]:
+def _tables(strategy: str, features: np.ndarray, inputs: Sequences, washouts: list[int]) -> Tables:
     """The rows that the readout sees of each sequence."""
-    kept = [rows[skip:] for rows, skip in zip(inputs.split(features), washouts, strict=True)]
-    return [pooled(rows)[None] for rows in kept] if strategy == "pooled" else kept
+    starts, stops = inputs.bounds[:-1] + washouts, inputs.bounds[1:]
+    if strategy == "pooled":
+        return Tables(pooled(features, starts, stops), np.ones(len(starts), int))
+    return Tables(features[past_washouts(inputs, washouts)], stops - starts)
 
 
 def _is_table(X: Any) -> bool:

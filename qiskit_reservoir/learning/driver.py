@@ -14,7 +14,7 @@ from qiskit_reservoir.learning.data import (
     check_columns,
     column_names,
     end_to_end,
-    is_same_series,
+    is_sequel,
     one_series,
     read_series,
 )
@@ -53,10 +53,18 @@ class Driver:
     def read(self, X: Any) -> Sequences:
         """Return the user's series in the reservoir's units, once sure that it can take them."""
         check_columns(column_names(X), self.columns)
-        inputs = read_series(X, self.reservoir.num_channels)
+        return self.scaled(read_series(X, self.reservoir.num_channels))
+
+    def scaled(self, inputs: Sequences) -> Sequences:
+        """As :meth:`read`, for series that are already arrays."""
         if self.scaling is not None:
             inputs = replace(inputs, values=self.scaling(inputs.values))
-        specification_of(self.reservoir).parse_inputs(inputs.shaped(inputs.values), "X")
+        check = specification_of(self.reservoir).parse_inputs
+        try:
+            check(inputs.values, "X")
+        except ValueError:
+            check(inputs.shaped(inputs.values), "X")  # slower, but it names the series
+            raise
         return inputs
 
     def train(
@@ -90,7 +98,7 @@ class Driver:
         With ``resume``, one new series follows on from one training series. Everything else begins
         from the initial state. ``device`` and ``wanted`` are as for :meth:`train`.
         """
-        if resume and self.can_follow(inputs) and not is_same_series(inputs.values, self.history):
+        if resume and is_sequel(inputs, self.history):
             return self._follow(inputs.values, device, wanted)[0]
         if device is not None:
             return device.measure(self.reservoir, inputs, wanted)
@@ -101,13 +109,12 @@ class Driver:
         self, inputs: Sequences, device: Device | None, wanted: np.ndarray, *, resume: bool
     ) -> tuple[np.ndarray, Driver]:
         """As :meth:`train`, for more training data. The new driver keeps a bounded history."""
-        seeds = int(np.random.default_rng(self.seeds[0]).integers(2**63)), self.seeds[1]
-        driver = replace(self, seeds=seeds)
-        if resume and self.can_follow(inputs):
+        if resume and self.history is not None and inputs.form == "single":
             features, end = self._follow(inputs.values, device, wanted)
-            driver = replace(driver, history=np.r_[self.history, inputs.values], end=end)
+            driver = replace(self, history=np.concatenate([self.history, inputs.values]), end=end)
         else:
-            features, driver = driver.train(inputs, device, wanted)
+            seeds = int(np.random.default_rng(self.seeds[0]).integers(2**63)), self.seeds[1]
+            features, driver = replace(self, seeds=seeds).train(inputs, device, wanted)
         if driver.history is not None:
             driver = replace(driver, history=driver.history[-_KEPT_ROWS:].copy())
         return features, driver
@@ -123,10 +130,6 @@ class Driver:
         elif window is not None and steps is not None:
             steps = max(steps, window - 1)
         return self.history[0 if steps is None else max(len(self.history) - steps, 0) :]
-
-    def can_follow(self, inputs: Sequences) -> bool:
-        """Return whether training ended on one series, and ``inputs`` is one too."""
-        return self.history is not None and inputs.form == "single"
 
     def _follow(
         self, values: np.ndarray, device: Device | None, wanted: np.ndarray | None

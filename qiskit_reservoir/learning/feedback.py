@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import zlib
-from typing import Any, Literal
+from functools import partial
+from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
-from qiskit_reservoir.learning.recursion import RecursionRegressor, measure_washouts
+from qiskit_reservoir.circuits.inputs import Sequences
+from qiskit_reservoir.learning.options import ReservoirOptions
+from qiskit_reservoir.learning.recursion import RecursionRegressor
 from qiskit_reservoir.learning.scaling import fit_scaling
+from qiskit_reservoir.learning.washout import choose_washouts, recursion_steps
 from qiskit_reservoir.library import FeedbackReservoir, feedback_reservoir
 from qiskit_reservoir.simulation import Stream
 
 _FEWEST_QUBITS = 4
 
 
-class FeedbackRegressor(RecursionRegressor):
+class FeedbackRegressor(RecursionRegressor, ReservoirOptions[FeedbackReservoir]):
     """``ReservoirRegressor`` for a ``FeedbackReservoir``, which runs on the engine only.
 
     Args:
@@ -30,27 +33,8 @@ class FeedbackRegressor(RecursionRegressor):
         random_state: As for ``ReservoirRegressor``.
     """
 
-    def __init__(
-        self,
-        reservoir: FeedbackReservoir | None = None,
-        *,
-        readout: BaseEstimator | None = None,
-        washout: int | Literal["auto"] = "auto",
-        scaling: Literal["auto"] | None = "auto",
-        start: Literal["continue", "fresh"] = "continue",
-        shots: int | None = None,
-        random_state: int | np.random.Generator | None = None,
-    ) -> None:
-        self.reservoir = reservoir
-        self.readout = readout
-        self.washout = washout
-        self.scaling = scaling
-        self.start = start
-        self.shots = shots
-        self.random_state = random_state
-
-    def _prepare(self, series: list[np.ndarray], rng: np.random.Generator) -> tuple[Any, list[int]]:
-        loop, channels = self.reservoir, series[0].shape[1]
+    def _prepare(self, inputs: Sequences, rng: np.random.Generator) -> tuple[Any, list[int]]:
+        loop, channels = self.reservoir, inputs.values.shape[1]
         if loop is None:
             seed = None if self.random_state is None else rng
             loop = feedback_reservoir(max(_FEWEST_QUBITS, channels), channels=channels, seed=seed)
@@ -62,7 +46,7 @@ class FeedbackRegressor(RecursionRegressor):
             raise ValueError(
                 f"X has {channels} channel(s), but the reservoir takes {loop.num_channels}."
             )
-        scaling = fit_scaling(self.scaling, np.concatenate(series), loop.input_range)
+        scaling = fit_scaling(self.scaling, inputs.values, loop.input_range)
 
         def run_exactly(values: np.ndarray, start: float) -> np.ndarray:
             """Both the qubits and the fed-back features remember, so both start apart."""
@@ -72,7 +56,7 @@ class FeedbackRegressor(RecursionRegressor):
             return self._run((loop, scaling, None, 0), values, (state, previous))[0]
 
         system = loop, scaling, self.shots, int(rng.integers(2**63))
-        return system, measure_washouts(self.washout, series, run_exactly)
+        return system, choose_washouts(self.washout, partial(recursion_steps, run_exactly), inputs)
 
     def _run(self, system: Any, values: np.ndarray, state: Any) -> tuple[np.ndarray, Any]:
         loop, scaling, shots, seed = system

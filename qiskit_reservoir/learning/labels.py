@@ -8,7 +8,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from qiskit_reservoir.circuits.inputs import as_real_array
-from qiskit_reservoir.learning.data import check_table
+from qiskit_reservoir.learning.data import check_table, require_time_order
+from qiskit_reservoir.tasks.frames import naming_columns, read_numbers
 
 
 def as_sequence_list(X: Any) -> Any:
@@ -16,6 +17,7 @@ def as_sequence_list(X: Any) -> Any:
     if getattr(X, "ndim", None) == 1 and X.dtype == object:
         X = list(X)
     if isinstance(X, list | tuple):
+        require_time_order(X, "X")
         items = [
             item if hasattr(item, "columns") else as_real_array(item, f"X[{k}]")
             for k, item in enumerate(X)
@@ -29,7 +31,10 @@ def as_sequence_list(X: Any) -> Any:
         # Columns, so that sequences of one step are not taken for the rows of one series.
         return [item[:, None] if item.ndim == 1 else item for item in items]
     check_table(X)
-    array = as_real_array(X, "X")
+    with naming_columns(X, "X", finite=False):
+        array = as_real_array(X, "X")
+    if hasattr(X, "iloc") and array.ndim == 2 and not np.isfinite(array).all():
+        read_numbers(X, "X")  # names the column
     if array.ndim not in (2, 3) or 0 in array.shape[1:]:
         raise ValueError(
             f"X must be (sequences, T), (sequences, T, channels) or a list of sequences, but it "

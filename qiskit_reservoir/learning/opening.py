@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from qiskit_reservoir.learning.data import check_columns, check_outputs
-from qiskit_reservoir.learning.readout import MIN_ROWS
+from qiskit_reservoir.learning.data import check_columns
+from qiskit_reservoir.learning.targets import MIN_ROWS, check_outputs
 from qiskit_reservoir.learning.washout import checked_washout
 
 _SETTLED_ROWS = 256

@@ -1,7 +1,5 @@
 """One row of fixed width that describes a sequence of any length."""
 
-from itertools import pairwise
-
 import numpy as np
 
 from qiskit_reservoir.learning.class_ridge import ClassRidge
@@ -18,17 +16,14 @@ def pooled_readout() -> ClassRidge:
     return ClassRidge(gaussian=True, weights=tuple(weights))
 
 
-def pooled(features: np.ndarray) -> np.ndarray:
-    """Return each feature's mean and deviation over each part of a sequence ``(T, features)``.
+def pooled(features: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """Return each feature's mean and deviation over each part of each ``features[start:stop]``.
 
-    A row that straddles two parts counts towards each by its overlap, so any ``T`` from 1 works.
+    A row that straddles two parts counts towards each by its overlap, so any length from 1 works.
     """
-    statistics = []
-    for parts in _PARTS:
-        for start, stop in pairwise(len(features) * k / parts for k in range(parts + 1)):
-            rows = np.arange(int(start), int(np.ceil(stop)))
-            weights = (np.minimum(rows + 1, stop) - np.maximum(rows, start)) / (stop - start)
-            part = features[rows]
-            mean = weights @ part
-            statistics += [mean, np.sqrt(weights @ np.square(part - mean))]
-    return np.concatenate(statistics)
+    from qiskit_reservoir.learning.moments import halved_moments
+
+    moments = np.zeros((len(starts), sum(_PARTS), 2, features.shape[1]))
+    halved_moments(np.ascontiguousarray(features), np.c_[starts, stops].astype(np.int64), moments)
+    np.sqrt(moments[:, :, 1], out=moments[:, :, 1])
+    return moments.reshape(len(starts), -1)

@@ -10,9 +10,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import get_tags
 
-from qiskit_reservoir.learning.ridge import TimeSeriesRidge
-
-MIN_ROWS = 4
+from qiskit_reservoir.learning.class_ridge import ClassRidge
+from qiskit_reservoir.learning.ridge import TimeSeriesRidge, split_outputs
 
 
 @dataclass(frozen=True)
@@ -57,33 +56,6 @@ def learns_online(model: BaseEstimator) -> bool:
     return True
 
 
-def training_rows(targets: Sequence[np.ndarray], washouts: Sequence[int]) -> np.ndarray:
-    """Mark the entries of the joined targets that are past their series' washout and not NaN.
-
-    Args:
-        targets: One array of shape ``(T,)`` or ``(T, outputs)`` for each series.
-        washouts: The rows to leave out at the start of each series.
-
-    Returns:
-        Booleans of shape ``(total rows, outputs)``.
-
-    Raises:
-        ValueError: If some output has too few such entries to train on.
-    """
-    masks = [~np.isnan(np.c_[target]) for target in targets]
-    for mask, washout in zip(masks, washouts, strict=True):
-        mask[:washout] = False
-    usable = np.concatenate(masks)
-    counts = usable.sum(axis=0)
-    if counts.min() < MIN_ROWS:
-        name = "y" if len(counts) == 1 else f"Output {counts.argmin()} of y"
-        raise ValueError(
-            f"{name} has {counts.min()} sample(s) left after the washout ({max(washouts)} rows) "
-            f"and NaN targets are left out; training needs at least {MIN_ROWS}."
-        )
-    return usable
-
-
 def fit_readout(
     readout: BaseEstimator,
     features: np.ndarray,
@@ -100,7 +72,7 @@ def fit_readout(
         readout: An unfitted regressor.
         features: Shape ``(T, features)``.
         targets: Shape ``(T,)`` or ``(T, outputs)``.
-        usable: The result of :func:`training_rows`.
+        usable: The result of ``usable_targets``.
         online: Whether to train by ``partial_fit``.
     """
     method = "partial_fit" if online else "fit"
@@ -116,13 +88,16 @@ def update_readout(
     usable: np.ndarray,
 ) -> BaseEstimator | PerOutputReadout:
     """Return a copy of what :func:`fit_readout` gave, after ``partial_fit`` on more rows."""
-    fitted = copy.deepcopy(fitted)
+    if not usable.any():
+        return fitted
+    # The default readout never changes its arrays, so its copies can share them.
+    fitted = copy.copy(fitted) if type(fitted) is TimeSeriesRidge else copy.deepcopy(fitted)
     if isinstance(fitted, PerOutputReadout):
         each = fitted.estimators
     elif _same_gaps(usable):
         return _train(fitted, "partial_fit", features, targets, usable[:, 0])
     elif isinstance(fitted, TimeSeriesRidge):
-        each = tuple(fitted.for_output(output) for output in range(usable.shape[1]))
+        each = split_outputs(fitted)
     else:
         raise ValueError(
             f"The outputs of y have NaN in different rows, but one {type(fitted).__name__} has "
@@ -141,8 +116,11 @@ def _train(
     if targets.size == len(targets):
         flat = get_tags(readout).target_tags.single_output
         targets = targets.reshape(-1) if flat else targets.reshape(-1, 1)
-    if rows.any():
-        getattr(readout, method)(features[rows], targets[rows])
+    if count := np.count_nonzero(rows):
+        # One series with no gaps needs no copy, where the readout is known not to write to it.
+        can_share = isinstance(readout, TimeSeriesRidge | ClassRidge) and rows[-count:].all()
+        kept = slice(-count, None) if can_share else rows
+        getattr(readout, method)(features[kept], targets[kept])
     return readout
 
 

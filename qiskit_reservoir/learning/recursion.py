@@ -2,45 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from qiskit_reservoir.circuits.inputs import Sequences
-from qiskit_reservoir.learning.base import check_start
-from qiskit_reservoir.learning.data import (
+from qiskit_reservoir.learning.data import check_columns, column_names, is_sequel, read_series
+from qiskit_reservoir.learning.options import check_start, generator_of
+from qiskit_reservoir.learning.readout import fit_readout, new_readout
+from qiskit_reservoir.learning.targets import (
     as_targets,
-    check_columns,
-    column_names,
-    is_same_series,
-    read_series,
     score_known,
     shaped_predictions,
+    usable_targets,
 )
-from qiskit_reservoir.learning.readout import fit_readout, new_readout, training_rows
-from qiskit_reservoir.learning.washout import apply_washout, checked_washout
-
-_FORGOTTEN = 1e-3
+from qiskit_reservoir.learning.washout import apply_washout
 
 
 class RecursionRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     """A readout on a recursion, which a subclass gives as ``_prepare`` and ``_run``."""
 
     readout: BaseEstimator | None = None
-    start = "continue"
-    random_state: int | np.random.Generator | None = None
+    washout: int | Literal["auto"] = "auto"
+    start: Literal["continue", "fresh"] = "continue"
+    random_state: int | np.random.Generator | np.random.RandomState | None = None
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train on series and targets laid out as for ``ReservoirRegressor.fit``."""
         check_start(self.start)
         inputs = read_series(X)
-        targets, series = as_targets(y, inputs), inputs.split(inputs.values)
-        rng = np.random.default_rng(self.random_state)
-        system, washouts = self._prepare(series, rng)
-        usable = training_rows(inputs.split(targets), washouts)
+        targets, series = as_targets(y, X, inputs), inputs.split(inputs.values)
+        rng = generator_of(self.random_state)
+        system, washouts = self._prepare(inputs, rng)
+        usable = usable_targets(targets, inputs, washouts)
         features, ends = zip(*(self._run(system, values, None) for values in series), strict=True)
         readout = new_readout(self.readout, rng)
         self.readout_ = fit_readout(readout, np.concatenate(features), targets, usable)
@@ -58,9 +54,11 @@ class RecursionRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R² over all known targets, as ``ReservoirRegressor.score`` does."""
         inputs = self._inputs(X)
-        rows = self._predict_rows(inputs)
+        rows, washouts = self._predict_rows(inputs), [0]
+        if not self._continues(inputs):
+            washouts = apply_washout(self.washout_, self.washout == "auto", np.diff(inputs.bounds))
         return score_known(
-            lambda wanted: rows[wanted], inputs, y, self._output_shape, sample_weight
+            lambda wanted: rows[wanted], X, inputs, washouts, y, self._output_shape, sample_weight
         )
 
     def _inputs(self, X: Any) -> Sequences:
@@ -75,28 +73,12 @@ class RecursionRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return np.asarray(self.readout_.predict(np.concatenate(features)))
 
     def _continues(self, inputs: Sequences) -> bool:
-        history = self._history
-        if self.start != "continue" or history is None or inputs.form != "single":
-            return False
-        return not is_same_series(inputs.values, history)
+        return self.start == "continue" and is_sequel(inputs, self._history)
 
-    def _prepare(self, series: list[np.ndarray], rng: np.random.Generator) -> tuple[Any, list[int]]:
+    def _prepare(self, inputs: Sequences, rng: np.random.Generator) -> tuple[Any, list[int]]:
         """Return what ``_run`` needs, and the rows to leave out of each training series."""
         raise NotImplementedError
 
     def _run(self, system: Any, values: np.ndarray, state: Any) -> tuple[np.ndarray, Any]:
         """Return one series' features and the state after it; None is the initial state."""
         raise NotImplementedError
-
-
-def measure_washouts(
-    washout: Any, series: list[np.ndarray], run: Callable[[np.ndarray, float], np.ndarray]
-) -> list[int]:
-    """Return the rows to leave out of each series; ``run(values, x)`` starts with features x."""
-    if washout != "auto":
-        return apply_washout(checked_washout(washout), False, map(len, series))
-    longest = max(series, key=len)
-    inputs = longest[: max(len(longest) // 4, 1)]
-    spread = np.ptp([run(inputs, start) for start in (-1.0, 0.0, 1.0)], axis=0).max(axis=1)
-    steps = int(np.flatnonzero(spread > _FORGOTTEN).max(initial=-1)) + 1
-    return apply_washout(steps, True, map(len, series))

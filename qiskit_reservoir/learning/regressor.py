@@ -8,27 +8,25 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
-from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from qiskit_reservoir.learning.base import BaseReservoirModel
-from qiskit_reservoir.learning.data import (
-    as_targets,
-    check_outputs,
-    column_names,
-    read_series,
-    score_known,
-    shaped_predictions,
-)
+from qiskit_reservoir.learning.data import column_names, is_sequel, read_series
 from qiskit_reservoir.learning.opening import Opening
 from qiskit_reservoir.learning.readout import (
     fit_readout,
     learns_online,
     new_readout,
-    training_rows,
     update_readout,
 )
-from qiskit_reservoir.learning.washout import choose_washouts, past_washouts
+from qiskit_reservoir.learning.targets import (
+    as_targets,
+    check_outputs,
+    score_known,
+    shaped_predictions,
+    usable_targets,
+)
+from qiskit_reservoir.learning.washout import apply_washout, choose_washouts
 
 
 class ReservoirRegressor(MultiOutputMixin, RegressorMixin, BaseReservoirModel):
@@ -117,7 +115,7 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, BaseReservoirModel):
             self._fit(X, y, column_names(X), online=True)
             self._opening = None
             return self
-        rows = Opening(raw.values.copy(), as_targets(y, raw).copy(), column_names(X))
+        rows = Opening(raw.values.copy(), as_targets(y, X, raw).copy(), column_names(X))
         rows = rows if earlier is None else earlier.then(rows)
         settled = rows.is_settled(self.washout)
         if fitted or settled or rows.can_train(self.washout):
@@ -140,10 +138,9 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, BaseReservoirModel):
         return shaped_predictions(predictions, inputs, self._output_shape)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return R² over all known targets, averaged over the outputs; it equals 1 − NMSE.
+        """Return R² over the known targets, averaged over the outputs; it equals 1 − NMSE.
 
-        The first rows of a series that begins from the initial state count too. To leave them out,
-        give them NaN targets.
+        As in training, a series that begins from the initial state counts only after its washout.
 
         Args:
             X: Series as for :meth:`predict`.
@@ -155,14 +152,17 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, BaseReservoirModel):
         def predict(wanted: np.ndarray) -> Any:
             return self.readout_.predict(self._features(inputs, wanted)[wanted])
 
-        return score_known(predict, inputs, y, self._output_shape, sample_weight)
+        washouts = [0]
+        if self.start == "fresh" or not is_sequel(inputs, self._driver.history):
+            washouts = apply_washout(self.washout_, self.washout == "auto", np.diff(inputs.bounds))
+        return score_known(predict, X, inputs, washouts, y, self._output_shape, sample_weight)
 
     def _fit(self, X: Any, y: Any, columns: tuple[Any, ...] | None, *, online: bool) -> None:
         driver, inputs, rng = self._prepare(X)
-        targets = as_targets(y, inputs)
+        targets = as_targets(y, X, inputs)
         readout = new_readout(self.readout, rng)
-        washouts = choose_washouts(self.washout, driver.reservoir, inputs.split(inputs.values))
-        usable = training_rows(inputs.split(targets), washouts)
+        washouts = choose_washouts(self.washout, driver.reservoir, inputs)
+        usable = usable_targets(targets, inputs, washouts)
         train = partial(fit_readout, readout, targets=targets, usable=usable, online=online)
         self._rehearse(train, driver, inputs)
         features, driver = driver.train(inputs, self._device(), np.asarray(usable.any(axis=1)))
@@ -172,26 +172,20 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, BaseReservoirModel):
 
     def _extend(self, X: Any, y: Any) -> Self:
         driver, inputs = self._driver, self._inputs(X)
-        if driver.scaling is not None:
+        if driver.scaling is not None and driver.scaling.has_constants:
             driver.scaling.require_constants(read_series(X, self.n_features_in_).values)
-        targets = check_outputs(as_targets(y, inputs), self._output_shape)
-        resume = self.start == "continue" and driver.can_follow(inputs)
-        series = inputs.split(inputs.values)
-        washouts = [0] if resume else choose_washouts(self.washout, driver.reservoir, series)
-        usable = ~np.isnan(np.c_[targets]) & past_washouts(inputs, washouts)[:, None]
+        targets = check_outputs(as_targets(y, X, inputs), self._output_shape)
+        resume = self.start == "continue" and driver.history is not None and inputs.form == "single"
+        washouts = [0] if resume else choose_washouts(self.washout, driver.reservoir, inputs)
+        usable = usable_targets(targets, inputs, washouts, fewest=0)
         train = partial(update_readout, self.readout_, targets=targets, usable=usable)
         self._rehearse(train, driver, inputs)
-        features, driver = driver.extend(inputs, self._device(), usable.any(axis=1), resume=resume)
+        wanted = np.asarray(usable.any(axis=1))
+        features, driver = driver.extend(inputs, self._device(), wanted, resume=resume)
         self.readout_ = train(features)
         self._driver, self._opening = driver, None
         self.washout_ = max(self.washout_, *washouts)
         return self
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        # The tag is about a short training set's own score, which counts the untrained washout.
-        tags.regressor_tags.poor_score = self.washout != 0
-        return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "readout_")

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import copy
-from typing import Self
+from typing import Any, Self, TypeGuard
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from qiskit_reservoir.learning.data import require_time_order
 from qiskit_reservoir.learning.row_summary import RowSummary
+from qiskit_reservoir.tasks.frames import read_numbers, require_same_order
 
 _DEFAULT_ALPHAS = np.logspace(4, -14, 37)
 # Standardising a feature that varies less than this would only magnify its round-off.
 _ROUND_OFF = 1e-12
+_SOLUTION = "alpha_", "coef_", "intercept_"
 
 
 class TimeSeriesRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -36,37 +40,61 @@ class TimeSeriesRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
         intercept_: A number, or shape ``(outputs,)``.
     """
 
+    _summary: RowSummary
+    coef_: np.ndarray
+
     def __init__(self, alphas: ArrayLike | None = None) -> None:
         self.alphas = alphas
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit features ``(T, features)``, oldest row first, to ``(T,)`` or ``(T, outputs)``."""
-        features, y = validate_data(
-            self, X, y, dtype=float, multi_output=True, y_numeric=True, ensure_min_samples=2
-        )
-        return self._solve(RowSummary.of(features, _columns(y)), flat=np.ndim(y) == 1)
+        features, targets = self._training_rows(X, y, reset=True)
+        summary = RowSummary.of(features, targets.reshape(len(targets), -1))
+        return self._solve(summary, flat=targets.ndim == 1)
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Add later rows. The result is that of one :meth:`fit` to all rows, in bounded memory."""
-        if not hasattr(self, "coef_"):
+        if not self.__sklearn_is_fitted__():
             return self.fit(X, y)
-        features, y = validate_data(
-            self, X, y, dtype=float, multi_output=True, y_numeric=True, reset=False
-        )
-        targets, outputs = _columns(y), np.size(self.intercept_)
-        if targets.shape[1] != outputs:
+        self._checked_alphas()
+        features, targets = self._training_rows(X, y, reset=False)
+        targets = targets.reshape(len(targets), -1)
+        if targets.shape[1] != (outputs := len(self._summary.origin) - self._summary.width):
             raise ValueError(f"y has {targets.shape[1]} output(s), but the model has {outputs}.")
-        return self._solve(self._summary.extended(features, targets), flat=self.coef_.ndim == 1)
+        self._summary = self._summary.extended(features, targets)
+        # Solving costs far more than adding a few rows, so it waits until the weights are read.
+        if "coef_" in vars(self):
+            self._is_flat = self.coef_.ndim == 1
+        for name in _SOLUTION:
+            self.__dict__.pop(name, None)
+        return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return the prediction for each row of features."""
-        check_is_fitted(self)
-        return validate_data(self, X, dtype=float, reset=False) @ self.coef_.T + self.intercept_
+        if not (self._is_clean(X) and X.shape[1] == getattr(self, "n_features_in_", None)):
+            check_is_fitted(self)
+            X = validate_data(self, _plain(X, "X"), dtype=float, reset=False)
+        return X @ self.coef_.T + self.intercept_
 
-    def for_output(self, output: int) -> Self:
-        """Return the fitted model that one of several outputs would have had alone."""
-        check_is_fitted(self)
-        return copy.copy(self)._solve(self._summary.for_output(output), flat=True)
+    def _training_rows(self, X: Any, y: Any, *, reset: bool) -> tuple[np.ndarray, np.ndarray]:
+        fewest = 2 if reset else 1
+        if self._is_clean(X) and _is_finite_array(y) and len(y) == len(X) >= fewest:
+            if reset:
+                self.n_features_in_ = X.shape[1]
+            if X.shape[1] == self.n_features_in_:
+                return X, y
+        require_same_order(X, y, ("X", "y"))
+        require_time_order(X, "X")
+        require_time_order(y, "y")
+        options = {"multi_output": True, "y_numeric": True, "ensure_min_samples": fewest}
+        X, y = validate_data(
+            self, _plain(X, "X"), _plain(y, "y"), dtype=float, reset=reset, **options
+        )
+        return X, np.asarray(y, dtype=float)
+
+    def _is_clean(self, X: Any) -> TypeGuard[np.ndarray]:
+        """Whether ``X`` can skip scikit-learn's checks, which cost more than a small job does."""
+        return _is_finite_array(X) and X.ndim == 2 and "feature_names_in_" not in vars(self)
 
     def _solve(self, summary: RowSummary, *, flat: bool) -> Self:
         alphas, width = self._checked_alphas(), summary.width
@@ -105,6 +133,21 @@ class TimeSeriesRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
             raise ValueError(f"alphas must be positive, finite numbers, got {self.alphas!r}.")
         return alphas
 
+    def __getattr__(self, name: str) -> Any:
+        if name not in _SOLUTION or "_is_flat" not in vars(self):
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return vars(self._solve(self._summary, flat=self._is_flat))[name]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_summary" in vars(self)
+
+
+def split_outputs(ridge: TimeSeriesRidge) -> tuple[TimeSeriesRidge, ...]:
+    """Return the fitted model that each output would have had alone."""
+    summary = ridge._summary
+    outputs = range(len(summary.origin) - summary.width)
+    return tuple(copy.copy(ridge)._solve(summary.for_output(k), flat=True) for k in outputs)
+
 
 def standardising_gain(mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:
     """Return one over each feature's deviation, or 0 for a feature that is only round-off."""
@@ -112,8 +155,17 @@ def standardising_gain(mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:
     return np.asarray(np.divide(1, deviation, out=np.zeros_like(deviation), where=varies))
 
 
-def _columns(y: ArrayLike) -> np.ndarray:
-    return np.asarray(np.c_[y], dtype=float)
+def _is_finite_array(data: Any) -> bool:
+    is_plain = type(data) is np.ndarray and data.dtype == float and data.ndim in (1, 2)
+    return bool(is_plain and data.size and np.isfinite(data).all())
+
+
+def _plain(data: Any, argument: str) -> Any:
+    """``data``, less the column types and masks that scikit-learn misreads or does not name."""
+    if not isinstance(data, pd.DataFrame | pd.Series | np.ma.MaskedArray) or not data.size:
+        return data
+    values = read_numbers(data, argument).values.reshape(data.shape)
+    return pd.DataFrame(values, columns=data.columns) if isinstance(data, pd.DataFrame) else values
 
 
 def _ridge_path(triangle: np.ndarray, gain: np.ndarray, penalties: np.ndarray) -> np.ndarray:

@@ -5,9 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg import lapack
 
 _MOST_BLOCKS = 12
 _CHUNK_ROWS = 4096
+_TALL, _PANEL = 4, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +49,10 @@ class RowSummary:
         while done < len(features):
             filled = (self.rows + done) % size
             rows = slice(done, done + min(size - filled, _CHUNK_ROWS))
-            table = np.c_[np.ones(len(features[rows])), features[rows], targets[rows]] - self.origin
+            table = np.empty((len(features[rows]), len(self.origin)), order="F")
+            table[:, 0], table[:, 1 : self.width] = 1, features[rows]
+            table[:, self.width :] = targets[rows]
+            table -= self.origin
             blocks.append(self.merge(blocks.pop(), table) if filled else self.merge(table))
             done += len(table)
         return replace(self, blocks=tuple(blocks), size=size, rows=self.rows + done)
@@ -62,4 +67,9 @@ class RowSummary:
         """Return the factor that stands in for these rows or factors."""
         # QR keeps the weak directions that the normal equations would lose to round-off. Its later
         # rows hold only the residual that no weights can change.
-        return np.array(np.linalg.qr(np.vstack(tables), mode="r")[: self.width])
+        table = np.concatenate(tables) if len(tables) > 1 else tables[0]
+        if len(table) < _TALL * (columns := table.shape[1]):
+            return np.array(np.linalg.qr(table, mode="r")[: self.width])
+        # On tall tables this routine is several times as fast.
+        factor = lapack.dtpqrt(0, min(_PANEL, columns), np.zeros((columns, columns)), table)[0]
+        return np.array(factor[: self.width], order="C")

@@ -41,6 +41,11 @@ class InputScaling:
         varies = radius > _ROUND_OFF * np.abs(centre)
         return cls(centre, np.where(varies, radius, np.inf), input_range)
 
+    @property
+    def has_constants(self) -> bool:
+        """Whether the map ignores some channel."""
+        return bool(np.isinf(self.radius).any())
+
     def require_constants(self, values: np.ndarray) -> None:
         """Refuse more training values in which a channel that the map ignores has changed."""
         changed = np.isinf(self.radius) & ~np.isclose(values, self.centre, 1e-6, 0).all(axis=0)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -15,10 +15,27 @@ from qiskit_reservoir.learning.readout import PerOutputReadout, fit_readout, upd
 _FOLDS = 5
 
 
+@dataclass(frozen=True, eq=False)
+class Tables:
+    """Some rows for each sequence, end to end.
+
+    Attributes:
+        rows: Shape ``(rows, features)``.
+        lengths: How many of them each sequence has.
+    """
+
+    rows: np.ndarray
+    lengths: np.ndarray
+
+    def of(self, chosen: np.ndarray) -> Tables:
+        """Return the tables of the sequences that the booleans mark."""
+        return Tables(self.rows[np.repeat(chosen, self.lengths)], self.lengths[chosen])
+
+
 def fit_votes(
-    readout: BaseEstimator, tables: Sequence[np.ndarray], codes: np.ndarray
+    readout: BaseEstimator, tables: Tables, codes: np.ndarray
 ) -> BaseEstimator | PerOutputReadout:
-    """Fit a copy of ``readout`` to give each row of ``tables[k]`` the class ``codes[k]``.
+    """Fit a copy of ``readout`` to give each row of table ``k`` the class ``codes[k]``.
 
     A regressor learns one output for each class, which is 1 for the right class and 0 otherwise.
     """
@@ -30,7 +47,7 @@ def fit_votes(
 
 def update_votes(
     readout: BaseEstimator | PerOutputReadout,
-    tables: Sequence[np.ndarray],
+    tables: Tables,
     codes: np.ndarray,
     count: int,
     *,
@@ -44,33 +61,29 @@ def update_votes(
     return train(readout, features, targets, np.ones(targets.shape, bool))
 
 
-def mean_votes(
-    readout: BaseEstimator | PerOutputReadout, tables: Sequence[np.ndarray]
-) -> np.ndarray:
+def mean_votes(readout: BaseEstimator | PerOutputReadout, tables: Tables) -> np.ndarray:
     """Return each table's mean score for each class, with shape ``(tables, classes)``."""
-    lengths = np.array([len(table) for table in tables])
-    scores = _scores(readout, np.concatenate(tables))
+    scores, lengths = _scores(readout, tables.rows), tables.lengths
     return np.asarray(np.add.reduceat(scores, lengths.cumsum() - lengths) / lengths[:, None])
 
 
-def held_out_accuracy(
-    readout: BaseEstimator, tables: Sequence[np.ndarray], codes: np.ndarray
-) -> float:
+def held_out_accuracy(readout: BaseEstimator, tables: Tables, codes: np.ndarray) -> float:
     """Return the accuracy over stratified folds of whole tables; each class needs two tables."""
     folds = StratifiedKFold(min(_FOLDS, np.bincount(codes).min()))
     right = 0
-    for train, test in folds.split(codes, codes):
-        fitted = fit_votes(readout, [tables[k] for k in train], codes[train])
-        right += np.sum(mean_votes(fitted, [tables[k] for k in test]).argmax(axis=1) == codes[test])
+    for _, held_out in folds.split(codes, codes):
+        test = np.isin(np.arange(len(codes)), held_out)
+        fitted = fit_votes(readout, tables.of(~test), codes[~test])
+        right += np.sum(mean_votes(fitted, tables.of(test)).argmax(axis=1) == codes[test])
     return float(right / len(codes))
 
 
 def _rows(
-    tables: Sequence[np.ndarray], codes: np.ndarray, count: int
+    tables: Tables, codes: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The features, the class and the one-hot target of every row."""
-    classes = np.repeat(codes, [len(table) for table in tables])
-    return np.concatenate(tables), classes, (classes[:, None] == np.arange(count)).astype(float)
+    classes = np.repeat(codes, tables.lengths)
+    return tables.rows, classes, (classes[:, None] == np.arange(count)).astype(float)
 
 
 def _scores(readout: BaseEstimator, features: np.ndarray) -> np.ndarray:

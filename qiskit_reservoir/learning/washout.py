@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from numbers import Integral
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from qiskit_reservoir.circuits.inputs import Sequences
 from qiskit_reservoir.reservoir import Reservoir
+from qiskit_reservoir.scalars import as_count
 from qiskit_reservoir.simulation import Stream
 
 _TOLERANCE = 1e-3
@@ -17,46 +19,52 @@ _FIRST_CHUNK = 32
 
 
 def choose_washouts(
-    washout: int | str, reservoir: Reservoir, sequences: Sequence[np.ndarray]
+    washout: int | str, reservoir: Reservoir | Callable[[np.ndarray], int], inputs: Sequences
 ) -> list[int]:
-    """Return how many rows to leave out at the start of each sequence.
+    """Return how many rows to leave out at the start of each training series.
 
     Args:
         washout: A number of steps, or ``"auto"`` for the steps that the reservoir needs to forget
-            on the longest sequence, but at most a quarter of each sequence.
-        reservoir: The reservoir that the sequences drive.
-        sequences: Inputs in the reservoir's units, each of shape ``(T, channels)``.
+            on the longest series, but at most a quarter of each series.
+        reservoir: What the series drive, or a function that counts those steps on some rows.
+        inputs: The series, in the reservoir's units.
     """
-    if isinstance(washout, str) and washout == "auto":
-        longest = max(sequences, key=len)
-        steps = forgetting_steps(reservoir, longest[: len(longest) // 4])
-        return apply_washout(steps, True, map(len, sequences))
-    return apply_washout(checked_washout(washout), False, map(len, sequences))
+    lengths = np.diff(inputs.bounds)
+    if not (isinstance(washout, str) and washout == "auto"):
+        return apply_washout(checked_washout(washout), False, lengths)
+    count = partial(forgetting_steps, reservoir) if isinstance(reservoir, Reservoir) else reservoir
+    rows = inputs.values[inputs.bounds[lengths.argmax()] :][: lengths.max() // 4]
+    return apply_washout(count(rows) if len(rows) else 0, True, lengths)
 
 
 def checked_washout(washout: object) -> int:
     """Return a ``washout`` other than ``"auto"`` as a number of steps."""
-    if isinstance(washout, bool) or not isinstance(washout, Integral) or int(washout) < 0:
-        raise ValueError(f"washout must be 'auto' or an integer from 0 up, got {washout!r}.")
-    return int(washout)
+    return as_count(washout, "washout, unless it is 'auto',", minimum=0)
 
 
-def apply_washout(steps: int, capped: bool, lengths: Iterable[int]) -> list[int]:
+def apply_washout(steps: int, capped: bool, lengths: ArrayLike) -> list[int]:
     """Return ``steps`` for each series; if ``capped``, at most a quarter of its length."""
-    washouts = []
-    for index, length in enumerate(lengths):
-        if not capped and length <= steps:
-            raise ValueError(
-                f"washout={steps} leaves nothing of series {index} of X, which has {length} rows."
-            )
-        washouts.append(min(steps, int(length) // 4) if capped else steps)
-    return washouts
+    lengths = np.asarray(lengths)
+    if capped:
+        return list(np.minimum(steps, lengths // 4).tolist())
+    if (short := np.flatnonzero(lengths <= steps)).size:
+        raise ValueError(
+            f"washout={steps} leaves nothing of series {short[0]} of X, which has "
+            f"{lengths[short[0]]} rows."
+        )
+    return [steps] * len(lengths)
 
 
 def past_washouts(inputs: Sequences, washouts: Sequence[int]) -> np.ndarray:
     """Mark the rows of ``inputs`` that come after their series' washout."""
     firsts = np.repeat(inputs.bounds[:-1] + washouts, np.diff(inputs.bounds))
     return np.asarray(np.arange(len(inputs.values)) >= firsts)
+
+
+def recursion_steps(run: Callable[[np.ndarray, float], np.ndarray], inputs: np.ndarray) -> int:
+    """As :func:`forgetting_steps`, where ``run(inputs, x)`` starts with every feature at x."""
+    spread = np.ptp([run(inputs, start) for start in (-1.0, 0.0, 1.0)], axis=0).max(axis=1)
+    return int(np.flatnonzero(spread > _TOLERANCE).max(initial=-1)) + 1
 
 
 def forgetting_steps(reservoir: Reservoir, inputs: np.ndarray) -> int:

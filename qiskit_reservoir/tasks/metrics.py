@@ -5,8 +5,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qiskit_reservoir.circuits.columns import count_columns
-from qiskit_reservoir.circuits.inputs import as_sequences
+from qiskit_reservoir.tasks.frames import read_numbers, require_same_order
 
 _ROUND_OFF = 16 * np.finfo(float).eps
 
@@ -31,8 +30,9 @@ def nmse(
     """
     if normalize not in ("variance", "power"):
         raise ValueError(f"normalize must be 'variance' or 'power', got {normalize!r}.")
-    true = as_sequences(y_true, count_columns(y_true, "y_true"), "y_true")
-    predicted = as_sequences(y_pred, count_columns(y_pred, "y_pred"), "y_pred")
+    true, predicted = read_numbers(y_true, "y_true"), read_numbers(y_pred, "y_pred")
+    for axis in "index", "columns":
+        require_same_order(y_true, y_pred, ("y_true", "y_pred"), axis)
     if true.values.shape != predicted.values.shape:
         raise ValueError(
             "y_true and y_pred must match, but their (rows, outputs) are "

@@ -20,7 +20,7 @@ from qiskit_reservoir.learning import ReservoirClassifier
 from qiskit_reservoir.learning.class_ridge import ClassRidge
 from qiskit_reservoir.learning.pooling import pooled, pooled_readout
 from qiskit_reservoir.learning.scaling import InputScaling
-from qiskit_reservoir.learning.voting import fit_votes, held_out_accuracy, mean_votes
+from qiskit_reservoir.learning.voting import Tables, fit_votes, held_out_accuracy, mean_votes
 
 # The leak rates and input scalings from which each network chooses; the classifier tunes nothing.
 NETWORKS = list(product((0.1, 0.3, 1.0), (0.3, 1.0)))
@@ -61,7 +61,7 @@ def classical(describe, readout, networks=NETWORKS):
         def tables(sequences, network):
             scaled = [scaling(sequence) for sequence in sequences]
             states = scaled if network is None else network_states(scaled, *network, seed)
-            return [describe(rows)[None] for rows in states]
+            return Tables(np.array([describe(rows) for rows in states]), np.ones(len(states), int))
 
         trials = {network: tables(train, network) for network in networks}
         best = max(trials, key=lambda network: held_out_accuracy(readout, trials[network], codes))
@@ -71,12 +71,16 @@ def classical(describe, readout, networks=NETWORKS):
     return predict
 
 
+def pool(rows):
+    return pooled(rows, [0], [len(rows)])[0]
+
+
 MODELS = {
     "Default classifier": quantum(),
     "Per step": quantum(strategy="per_step"),
     "Network, mean state, linear ridge": classical(lambda rows: rows.mean(axis=0), ClassRidge()),
-    "Network, our pooled readout": classical(pooled, pooled_readout()),
-    "No reservoir, our pooled readout": classical(pooled, pooled_readout(), networks=[None]),
+    "Network, our pooled readout": classical(pool, pooled_readout()),
+    "No reservoir, our pooled readout": classical(pool, pooled_readout(), networks=[None]),
 }
 
 

@@ -1,7 +1,6 @@
 """Compare ``ReservoirForecaster`` with an echo state network, in error and in time per step.
 
 Run ``python -m test.benchmarks.forecasting``, optionally with ``accuracy`` or ``speed``.
-``--sunspots FILE`` adds the yearly sunspot numbers, from a CSV file with them in its last column.
 """
 
 import argparse
@@ -17,12 +16,13 @@ from qiskit_reservoir import simulate
 from qiskit_reservoir.learning import EchoStateBaseline, ReservoirForecaster
 from qiskit_reservoir.learning.forecasting.search import JITTERS, _ridges
 from qiskit_reservoir.tasks import lorenz, mackey_glass
+from test.learning.forecasting.sunspots import SUNSPOTS
 
 UNITS, ORIGINS, WASHOUT = 84, 20, 40
 TIME = np.arange(4000)
 
 
-def tasks(sunspots):
+def tasks():
     """Each task's series, training rows and horizon."""
     noise = np.random.default_rng(0).normal(size=len(TIME))
     yield "two sines", np.sin(0.17 * TIME) + np.sin(0.41 * TIME), 1000, 100
@@ -31,8 +31,7 @@ def tasks(sunspots):
     yield "Lorenz, x only", lorenz(4000, seed=0)[0][:, 0], 2000, 50
     yield "Santa Fe laser", santafe_laser()[3000:7000].astype(float), 2000, 20
     yield "noisy sine on a trend", (0.01 * TIME + np.sin(0.25 * TIME) + noise / 10)[:1000], 500, 100
-    if sunspots:
-        yield "sunspots", np.loadtxt(sunspots, delimiter=",", skiprows=1)[:, -1], 250, 11
+    yield "sunspots", SUNSPOTS, 250, 11
 
 
 def ours(series, rows, starts, horizon, seed):
@@ -89,13 +88,15 @@ def windows(series, starts, horizon):
     return series[starts[:, None] + np.arange(horizon)]
 
 
-def accuracy(sunspots, seeds):
+def accuracy(seeds):
     print(f"NMSE over {ORIGINS} forecasts; median (worst) of {seeds} seeds")
-    for name, values, rows, horizon in tasks(sunspots):
+    for name, values, rows, horizon in tasks():
         series = np.c_[values]
         starts = np.linspace(rows, len(series) - horizon, ORIGINS).astype(int)
         true, variance = windows(series, starts, horizon), series[rows:].var(axis=0)
         line = f"{name:22} horizon {horizon:3}"
+        unseeded = ours(series, rows, starts, horizon, None)
+        line += f"  unseeded {np.mean((unseeded - true) ** 2 / variance):.2g}"
         for method in (ours, network):
             forecasts = [method(series, rows, starts, horizon, seed) for seed in range(seeds)]
             errors = np.mean((forecasts - true) ** 2 / variance, axis=(1, 2, 3))
@@ -132,10 +133,9 @@ def speed(steps=20_000):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=["accuracy", "speed"])
-    parser.add_argument("--sunspots")
     parser.add_argument("--seeds", type=int, default=5)
     arguments = parser.parse_args()
     if arguments.part != "accuracy":
         speed()
     if arguments.part != "speed":
-        accuracy(arguments.sunspots, arguments.seeds)
+        accuracy(arguments.seeds)

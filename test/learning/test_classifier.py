@@ -10,6 +10,7 @@ from sklearn.linear_model import (
     LinearRegression,
     LogisticRegression,
     RidgeClassifier,
+    RidgeCV,
     SGDClassifier,
     SGDRegressor,
 )
@@ -18,7 +19,7 @@ from sklearn.svm import SVC, SVR
 
 from qiskit_reservoir import simulate
 from qiskit_reservoir.learning import ReservoirClassifier, TimeSeriesRidge
-from qiskit_reservoir.learning.class_ridge import ClassRidge
+from qiskit_reservoir.learning.class_ridge import _ALPHAS, ClassRidge
 from qiskit_reservoir.learning.pooling import pooled
 from qiskit_reservoir.library import chain_reservoir, natural_reservoir
 
@@ -60,7 +61,9 @@ class TestStrategies:
         stretched = np.repeat(features, 8, axis=0)
         parts = [part for count in (1, 2, 4, 8) for part in np.split(stretched, count)]
         expected = np.ravel([[part.mean(axis=0), part.std(axis=0)] for part in parts])
-        assert_allclose(pooled(features), expected, atol=1e-12)
+        assert_allclose(
+            pooled(np.r_[features[:1], features], [1], [1 + length])[0], expected, atol=1e-12
+        )
 
     def test_the_kernel_readout_is_kernel_ridge_with_an_intercept(self):
         rng = np.random.default_rng(0)
@@ -70,6 +73,18 @@ class TestStrategies:
         slow = KernelRidge(model.alpha_, kernel="rbf", gamma=0.5)
         slow.fit(unit[:40], targets - model.intercept_)
         assert_allclose(model.predict(rows), slow.predict(unit) + model.intercept_, atol=1e-7)
+
+    @pytest.mark.parametrize("shape", [(12, 30), (200, 8)])
+    @pytest.mark.parametrize("noise", [0.01, 1, 5])
+    def test_the_linear_readout_is_scikit_learns_leave_one_out_ridge(self, shape, noise):
+        rng = np.random.default_rng(0)
+        rows = rng.normal(size=(shape[0], 3)) @ rng.normal(size=(3, shape[1]))
+        rows += rng.normal(3, 0.1, shape)
+        targets = rows[:, :2] + rng.normal(0, noise, (len(rows), 2))
+        unit = (rows - rows.mean(axis=0)) / rows.std(axis=0) / np.sqrt(shape[1])
+        model, slow = ClassRidge().fit(rows, targets), RidgeCV(_ALPHAS).fit(unit, targets)
+        assert model.alpha_ == slow.alpha_
+        assert_allclose(model.predict(rows), slow.predict(unit), atol=1e-7)
 
     def test_auto_pools_when_only_the_order_of_events_matters(self):
         rng, labels = np.random.default_rng(0), np.arange(40) % 2
@@ -212,7 +227,9 @@ class TestPartialFit:
 
     @pytest.mark.parametrize("kind", [SGDClassifier, SGDRegressor])
     def test_a_readout_gets_each_chunk_once(self, kind):
-        rows = np.array([pooled(features) for features in simulate(CHAIN, X)])
+        rows = np.vstack(
+            [pooled(features, [0], [len(features)]) for features in simulate(CHAIN, X)]
+        )
         model = ReservoirClassifier(CHAIN, readout=kind(random_state=0), scaling=None)
         alone = kind(random_state=0)
         for chunk in slice(2), slice(2, None):

@@ -1,4 +1,4 @@
-"""What every model makes of data as users hold it."""
+"""What the models make of wild values, gaps and weights."""
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,6 @@ from qiskit_reservoir.learning import (
     LinearBaseline,
     ReservoirForecaster,
     ReservoirRegressor,
-    ReservoirTransformer,
     TimeSeriesRidge,
 )
 from qiskit_reservoir.library import chain_reservoir
@@ -37,15 +36,6 @@ def test_one_wild_value_does_not_spoil_a_forecast():
     assert nmse(sine[400:], forecast) < 0.05
 
 
-@pytest.mark.parametrize("model", [*REGRESSORS, ReservoirTransformer(CHAIN)])
-def test_dated_rows_must_run_forwards(model):
-    for series in DATED[::-1], DATED.sample(frac=1, random_state=0):
-        with pytest.raises(ValueError, match="oldest row to its newest"):
-            clone(model).fit(series, Y)
-        with pytest.raises(ValueError, match="oldest row to its newest"):
-            clone(model).fit([DATED, series], [Y, Y])
-
-
 def test_clocks_that_go_back_are_no_disorder():
     local = pd.Series(U, DATED.index[:200].append(DATED.index[196:396]))
     model = ReservoirRegressor(CHAIN).fit(U, Y)
@@ -62,7 +52,7 @@ def test_a_series_of_arrays_is_not_taken_for_the_rows_of_one(model):
 @pytest.mark.parametrize("model", REGRESSORS)
 def test_every_score_checks_and_weighs_its_targets(model):
     model = clone(model).fit(U[:300], Y[:300])
-    with pytest.raises(ValueError, match="two known targets"):
+    with pytest.raises(ValueError, match=r"y has 1 sample.* needs at least 2"):
         model.score(U[:3], [1, np.nan, np.nan])
     with pytest.raises(ValueError, match="y has 2 output"):
         model.score(U, np.c_[Y, Y])
@@ -76,10 +66,15 @@ def test_a_washout_never_drops_a_whole_series_unnoticed(model):
         clone(model).set_params(washout=30).fit([U, U[:20]], [Y, Y[:20]])
 
 
-@pytest.mark.parametrize("column", ["Paris", DATED.index], ids=["text", "dates"])
-def test_a_column_that_holds_no_numbers_is_named(column):
-    with pytest.raises(TypeError, match="Column 'extra' of X must hold real numbers"):
-        ReservoirRegressor().fit(pd.DataFrame({"load": U, "extra": column}), Y)
+@pytest.mark.parametrize("model", REGRESSORS)
+def test_a_score_leaves_out_the_washout_unless_the_series_continues(model):
+    model = clone(model).fit(U[:300], Y[:300])
+    assert model.score(U[300:], Y[300:]) == pytest.approx(1 - nmse(Y[300:], model.predict(U[300:])))
+    rows = slice(model.washout_, 300)
+    assert rows.start > 0
+    expected = 1 - nmse(Y[rows], model.predict(U[:300])[rows])
+    assert model.score(U[:300], Y[:300]) == pytest.approx(expected)
+    assert model.score([U[:300]], [Y[:300]]) == pytest.approx(expected)
 
 
 def test_a_forecaster_does_not_take_a_gap_in_the_dates_for_one_step():

@@ -169,11 +169,12 @@ class TestSeveralSeries:
         predictions = ReservoirRegressor().fit(inputs, targets).predict(inputs)
         assert [len(series) for series in predictions] == [0, 1, 399]
 
-    def test_score_pools_the_known_targets(self):
+    def test_score_pools_the_known_targets_after_each_washout(self):
         inputs, gappy = np.split(U, [150]), np.where(np.arange(400) % 3, Y, np.nan)
         model = plain().fit(inputs, np.split(Y, [150]))
         known, predicted = ~np.isnan(gappy), np.concatenate(model.predict(inputs))
-        expected = 1 - nmse(Y[known], predicted[known])
+        counted = known & ~np.isin(np.arange(400), np.r_[:20, 150:170])
+        expected = 1 - nmse(Y[counted], predicted[counted])
         assert model.score(inputs, np.split(gappy, [150])) == pytest.approx(expected)
         weights = np.split(known.astype(float), [150])
         assert model.score(inputs, np.split(Y, [150]), weights) == pytest.approx(expected)

@@ -8,6 +8,7 @@ from sklearn.linear_model import Ridge
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from qiskit_reservoir.learning import TimeSeriesRidge
+from qiskit_reservoir.learning.ridge import split_outputs
 
 
 def slow_fit(features, target, alphas):
@@ -58,7 +59,7 @@ def test_any_chunks_give_the_batch_fit(cuts, width):
         online.partial_fit(features[rows], targets[rows])
     np.testing.assert_allclose(online.predict(features), batch.predict(features), atol=1e-7)
     alone = TimeSeriesRidge().fit(features, targets[:, 1]).predict(features)
-    np.testing.assert_allclose(online.for_output(1).predict(features), alone, atol=1e-7)
+    np.testing.assert_allclose(split_outputs(online)[1].predict(features), alone, atol=1e-7)
 
 
 def test_validation_in_time_order_sees_through_spurious_regression():

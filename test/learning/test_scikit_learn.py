@@ -1,5 +1,5 @@
 import pytest
-from sklearn.utils import estimator_checks, get_tags
+from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from qiskit_reservoir.learning import (
@@ -37,10 +37,3 @@ def test_conventions(estimator, check):
 )
 def test_names_and_frames(name):
     getattr(estimator_checks, name)("ReservoirTransformer", ReservoirTransformer())
-
-
-def test_with_no_washout_the_training_score_is_good():
-    """With a washout the check's score includes rows that never trained, so a tag waives it."""
-    model = ReservoirRegressor(washout=0)
-    assert not get_tags(model).regressor_tags.poor_score
-    estimator_checks.check_regressors_train("ReservoirRegressor", model)

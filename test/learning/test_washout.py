@@ -4,6 +4,7 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
 
 from qiskit_reservoir import Reservoir, simulate
+from qiskit_reservoir.learning.data import read_series
 from qiskit_reservoir.learning.washout import choose_washouts, forgetting_steps
 from qiskit_reservoir.library import chain_reservoir, natural_reservoir, reset_encoding
 
@@ -43,12 +44,12 @@ def test_memory_held_in_a_phase_counts():
 
 
 def test_auto_is_at_most_a_quarter_of_each_series(leaky):
-    sequences = [ONES[:3], ONES[:20], ONES]
+    sequences = read_series([ONES[:3], ONES[:20], ONES])
     assert choose_washouts("auto", leaky(0.5), sequences) == [0, 5, 10]
     assert choose_washouts("auto", natural_reservoir(1), sequences) == [0, 5, 250]
 
 
 def test_a_number_applies_to_each_series(leaky):
-    assert choose_washouts(np.int64(7), leaky(0.5), [ONES[:8], ONES]) == [7, 7]
+    assert choose_washouts(np.int64(7), leaky(0.5), read_series([ONES[:8], ONES])) == [7, 7]
     with pytest.raises(ValueError, match="leaves nothing of series 1"):
-        choose_washouts(7, leaky(0.5), [ONES, ONES[:7]])
+        choose_washouts(7, leaky(0.5), read_series([ONES, ONES[:7]]))

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.metrics import r2_score
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from qiskit_reservoir.engine.memory import require_memory
 from qiskit_reservoir.learning.base import BaseReservoirModel
-from qiskit_reservoir.learning.data import check_table, check_width, column_names
+from qiskit_reservoir.learning.data import (
+    check_table,
+    check_width,
+    column_names,
+    read_training_series,
+)
+from qiskit_reservoir.learning.forecasting.drive import gentle, with_headroom
 from qiskit_reservoir.learning.forecasting.loop import AffineReadout, Loop, Origin
-from qiskit_reservoir.learning.forecasting.model import Predictor, Reading, as_observations
+from qiskit_reservoir.learning.forecasting.model import Predictor, Reading, without_empty
 from qiskit_reservoir.learning.forecasting.search import JITTERS, TrainingSet, choose_regularisation
 from qiskit_reservoir.learning.forecasting.trend import Differencing
 from qiskit_reservoir.learning.readout import (
@@ -30,14 +35,12 @@ from qiskit_reservoir.learning.washout import choose_washouts
 from qiskit_reservoir.reservoir import Reservoir
 from qiskit_reservoir.scalars import as_count, as_real
 
-if TYPE_CHECKING:
-    from qiskit_reservoir.primitives import ReservoirEstimator
-
 _FEWEST_ROWS, _FEWEST_ROWS_TO_SEARCH = 4, 12
 _UNSEARCHED_JITTER = 1e-2
 _LONGEST_VALIDATION = 100
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class ReservoirForecaster(BaseReservoirModel):
     """Continues a series by feeding a reservoir its own one-step predictions.
 
@@ -46,13 +49,15 @@ class ReservoirForecaster(BaseReservoirModel):
 
     Args:
         reservoir: The reservoir. The default is ``chain_reservoir`` with 36 qubits, or more if
-            there are over six channels.
+            there are over six channels. Unless ``readout``, ``shots`` or ``estimator`` is set, or
+            ``scaling`` is None, its ``input_range`` is ±0.3, where it is only mildly nonlinear.
         readout: Any scikit-learn regressor; it is copied. The default is ridge regression, with
             its penalty chosen together with ``jitter``. A readout that is not linear costs a call
             to its ``predict`` for every step.
         washout: As for ``ReservoirRegressor``.
-        scaling: As for ``ReservoirRegressor``. With ``None`` the series must lie in the
-            reservoir's ``input_range``.
+        scaling: As for ``ReservoirRegressor``, but with the default readout and exact features the
+            training range fills 64% of the ``input_range``, which leaves room for new extremes.
+            With ``None`` the series must lie in the ``input_range``.
         start: With ``"continue"``, one new series follows directly on the one training series.
             The training series itself, a list or batch of series, and anything with ``"fresh"``
             begin from the initial state. So does a series longer than the washout whose dates
@@ -86,39 +91,13 @@ class ReservoirForecaster(BaseReservoirModel):
         feature_names_in_: The columns of ``X``, if they are all strings.
     """
 
+    difference: bool | Literal["auto"] = "auto"
+    jitter: float | Literal["auto"] = "auto"
+    validation_horizon: int | Literal["auto"] = "auto"
+    max_device_steps: int = 0
+
     # A closed loop compounds its errors, so it needs more features than a one-step regression.
     _FEWEST_QUBITS, _QUBITS_PER_CHANNEL = 36, 6
-
-    def __init__(
-        self,
-        reservoir: Reservoir | None = None,
-        *,
-        readout: BaseEstimator | None = None,
-        washout: int | Literal["auto"] = "auto",
-        scaling: Literal["auto"] | None = "auto",
-        start: Literal["continue", "fresh"] = "continue",
-        difference: bool | Literal["auto"] = "auto",
-        jitter: float | Literal["auto"] = "auto",
-        validation_horizon: int | Literal["auto"] = "auto",
-        shots: int | None = None,
-        estimator: ReservoirEstimator | None = None,
-        max_device_steps: int = 0,
-        random_state: int | np.random.Generator | np.random.RandomState | None = None,
-    ) -> None:
-        super().__init__(
-            reservoir,
-            readout=readout,
-            washout=washout,
-            scaling=scaling,
-            start=start,
-            shots=shots,
-            estimator=estimator,
-            random_state=random_state,
-        )
-        self.difference = difference
-        self.jitter = jitter
-        self.validation_horizon = validation_horizon
-        self.max_device_steps = max_device_steps
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn to predict each row of ``X`` from the rows before it.
@@ -132,17 +111,19 @@ class ReservoirForecaster(BaseReservoirModel):
             The model.
         """
         self._check_options()
-        channels = None if self.reservoir is None else self.reservoir.num_channels
-        observed = as_observations(X, channels)
+        observed = without_empty(read_training_series(X, self.reservoir))
         automatic = None if self.scaling else False
         difference = automatic if self.difference == "auto" else bool(self.difference)
         differencing = Differencing.from_data(observed, difference)
         modelled = differencing.apply(observed)
         driver, inputs, rng = self._prepare(modelled.shaped(modelled.values))
+        if self._is_plain:
+            driver = with_headroom(driver)
+            inputs = driver.scaled(modelled)
         loop = Loop(replace(driver, columns=column_names(X)), self._device())
         reading, readout = Reading.of(X, loop, differencing), new_readout(self.readout, rng)
 
-        washouts = choose_washouts(self.washout, driver.reservoir, inputs.split(inputs.values))
+        washouts = choose_washouts(self.washout, driver.reservoir, inputs)
         seed = 0 if self.random_state is None else int(rng.integers(2**63))
         # Only an outlier lies beyond the input range; as a target it would swamp all the others.
         positions = replace(reading.positions, values=np.clip(reading.positions.values, -1, 1))
@@ -157,8 +138,7 @@ class ReservoirForecaster(BaseReservoirModel):
         if horizon == "auto":
             horizon = int(np.clip(np.diff(inputs.bounds).max() // 10, 1, _LONGEST_VALIDATION))
         jitter = _UNSEARCHED_JITTER if self.jitter == "auto" else self.jitter
-        is_plain = self.readout is None and self.shots is None and self.estimator is None
-        if is_plain and len(data.rows) >= _FEWEST_ROWS_TO_SEARCH:
+        if self._is_plain and len(data.rows) >= _FEWEST_ROWS_TO_SEARCH:
             jitters = JITTERS if self.jitter == "auto" else [jitter]
             jitter, alpha = choose_regularisation(
                 loop, data, jitters, horizon, differencing.channels
@@ -202,7 +182,7 @@ class ReservoirForecaster(BaseReservoirModel):
         rng = np.random.default_rng([self._seed, self._rows_seen])
         positions = reading.positions
         if reading.follows is None or self._shaken is None:
-            series = positions.split(loop.inputs(positions.values))
+            series = replace(positions, values=loop.inputs(positions.values))
             washouts = choose_washouts(self.washout, self.reservoir_, series)
             data = TrainingSet.of(positions, washouts, rng)
             reseeded = replace(loop.driver, seeds=tuple(rng.integers(2**63, size=2).tolist()))
@@ -243,7 +223,11 @@ class ReservoirForecaster(BaseReservoirModel):
         horizon = as_count(horizon, "horizon")
         loop, reading = Loop(self._driver, self._device()), None
         if after is not None:
-            loop, reading = self._reading(after)
+            try:
+                loop, reading = self._reading(after)
+            except (TypeError, ValueError) as error:
+                error.add_note("X is the data given as after.")
+                raise
             self._predictor.require_familiar(loop, reading)
         ends = self._ends if reading is None else reading.ends(loop)
         self._check_steps(horizon * len(ends))
@@ -289,6 +273,15 @@ class ReservoirForecaster(BaseReservoirModel):
         self._check_steps(steps)
         true, forecast = self._predictor.backtest(loop, reading, self.validation_horizon_)
         return float(r2_score(true, forecast))
+
+    @property
+    def _is_plain(self) -> bool:
+        """Whether the default readout learns from exact features."""
+        return self.readout is None and self.shots is None and self.estimator is None
+
+    def _default_reservoir(self, channels: int, seed: np.random.Generator | None) -> Reservoir:
+        chain = super()._default_reservoir(channels, seed)
+        return gentle(chain) if self._is_plain and self.scaling else chain
 
     def _reading(self, X: Any, *, always_new: bool = False) -> tuple[Loop, Reading]:
         check_is_fitted(self)

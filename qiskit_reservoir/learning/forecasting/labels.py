@@ -38,8 +38,6 @@ class Labels:
             return cls(np.ndim(series) == 1)
         flat, index = series.ndim == 1, series.index
         names = (series.name,) if flat else tuple(series.columns)
-        if holds_times(index) and not index.is_monotonic_increasing:
-            raise ValueError("X must run from its oldest row to its newest: call sort_index().")
         if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex) and index.freq is None:
             index = type(index)(index, freq="infer")
         return cls(flat, names, index[-1:].copy(deep=True), _even_step(index))

@@ -21,7 +21,7 @@ from qiskit_reservoir.simulation import Stream
 from qiskit_reservoir.simulation.feedback import run_closed_loop
 
 # A forecast may pass the observed range by this share of it.
-_MARGIN = 0.125
+MARGIN = 0.125
 # A series that arrives in chunks keeps this many earlier rows, so that memory stays bounded.
 KEPT_ROWS = 10_000
 
@@ -171,4 +171,4 @@ class Loop:
 def confine(positions: np.ndarray, seen: np.ndarray) -> np.ndarray:
     """Clip predictions to a little beyond ``seen``, the lowest and the highest observed row."""
     low, high = seen
-    return np.clip(positions, low - _MARGIN * (high - low), high + _MARGIN * (high - low))
+    return np.clip(positions, low - MARGIN * (high - low), high + MARGIN * (high - low))

@@ -65,7 +65,7 @@ class Reading:
     ) -> Reading:
         """Read ``X``. One series follows on ``end``, unless it is the series that ends there."""
         check_columns(column_names(X), loop.driver.columns)
-        observed = as_observations(X, loop.driver.reservoir.num_channels)
+        observed = without_empty(read_series(X, loop.driver.reservoir.num_channels))
         repeats = (
             end is not None and not always_new and is_same_series(observed.values, end.observed)
         )
@@ -185,9 +185,8 @@ class Predictor:
         return np.reshape(self.readout.predict(features), (len(features), -1))
 
 
-def as_observations(X: Any, channels: int | None) -> Sequences:
-    """Return the series in ``X``, of which none may be empty."""
-    observed = read_series(X, channels)
+def without_empty(observed: Sequences) -> Sequences:
+    """Return the series, or refuse them if one is empty."""
     if not (lengths := np.diff(observed.bounds)).all():
         raise ValueError(f"X[{lengths.argmin()}] is empty: it has 0 samples.")
     return observed

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from qiskit_reservoir.analysis import Capacity, exact_capacity
-from qiskit_reservoir.circuits.inputs import as_real_array
-from qiskit_reservoir.learning.data import as_targets, column_names, end_to_end, read_series
-from qiskit_reservoir.learning.readout import training_rows
+from qiskit_reservoir.circuits.inputs import Sequences, as_real_array
+from qiskit_reservoir.learning.data import end_to_end, read_training_series
 from qiskit_reservoir.learning.scaling import fit_scaling
+from qiskit_reservoir.learning.targets import as_targets, usable_targets
 from qiskit_reservoir.learning.tuning.search import Evaluation
 from qiskit_reservoir.learning.tuning.space import Space
 from qiskit_reservoir.learning.tuning.validation import Validation
@@ -40,13 +40,12 @@ class TaskObjective:
         shots: int | None,
         rng: np.random.Generator,
     ) -> None:
-        inputs = read_series(X, space.reservoir.num_channels)
-        column_names(X)  # refuses series whose columns differ
-        targets = as_targets(y, inputs)
+        inputs = read_training_series(X, space.reservoir)
+        targets = as_targets(y, X, inputs)
         if (scale := fit_scaling(scaling, inputs.values, space.reservoir.input_range)) is not None:
             inputs = replace(inputs, values=scale(inputs.values))
-        washouts = _washouts(washout, space, inputs.split(inputs.values), rng)
-        usable = training_rows(inputs.split(targets), washouts)
+        washouts = _washouts(washout, space, inputs, rng)
+        usable = usable_targets(targets, inputs, washouts)
         self._validation = Validation(targets.reshape(len(targets), -1), usable)
         self._space, self._shots, self._series = space, shots, inputs.shaped(inputs.values)
         self._seeds = rng.integers(2**63, size=-(-_NOISY_ROWS // len(targets))).tolist()
@@ -93,7 +92,7 @@ class ProfileObjective:
 
 
 def _washouts(
-    washout: int | str, space: Space, series: list[np.ndarray], rng: np.random.Generator
+    washout: int | str, space: Space, series: Sequences, rng: np.random.Generator
 ) -> list[int]:
     """Every candidate is scored on the same rows, so one reservoir that runs sets the washout."""
     if space.start is not None:

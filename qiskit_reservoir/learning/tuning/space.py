@@ -93,4 +93,4 @@ def _entries(
                 expected = "a finite (low, high) pair" if shape else "a finite number"
                 raise ValueError(f"{argument}[{key}] must be {expected}, got {value!r}.")
             for name, entry in zip(keys, np.broadcast_to(array, (len(keys), *shape)), strict=True):
-                yield find_parameter(name, list(free), argument), entry
+                yield find_parameter(name, {p.name: p for p in free}, argument), entry

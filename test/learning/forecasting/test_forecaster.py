@@ -21,6 +21,7 @@ from qiskit_reservoir.learning.forecasting.search import _ALPHAS, _ridges
 from qiskit_reservoir.library import chain_reservoir
 from qiskit_reservoir.primitives import ReservoirEstimator, ReservoirSampler
 from qiskit_reservoir.tasks import lorenz, mackey_glass, nmse
+from test.learning.forecasting.sunspots import SUNSPOTS
 from test.learning.test_scikit_learn import ROWS_ARE_TIME
 from test.reference import reference_features
 
@@ -51,6 +52,19 @@ class TestDefaults:
         assert nmse(series[rows:], model.forecast(len(series) - rows)) < limit
         if not model.differenced_.any():
             assert_allclose(model.forecast(5000)[-2000:].std(axis=0), series.std(axis=0), rtol=0.2)
+
+    @pytest.mark.parametrize("seed", [None, 0])
+    def test_they_beat_the_mean_on_a_short_noisy_series_whose_cycles_grow(self, seed):
+        model = ReservoirForecaster(random_state=seed).fit(SUNSPOTS[:250])
+        starts = np.arange(250, 299, 3)
+        forecasts = model.forecast(11, after=[SUNSPOTS[:start] for start in starts])
+        true = SUNSPOTS[starts[:, None] + np.arange(11)]
+        assert np.mean((forecasts - true) ** 2) < np.mean((SUNSPOTS[:250].mean() - true) ** 2)
+
+    @pytest.mark.parametrize("option", [{"shots": 100}, {"readout": Ridge()}, {"scaling": None}])
+    def test_what_needs_a_strong_signal_keeps_the_whole_input_range(self, option):
+        model = ReservoirForecaster(**option).fit(SINE[:10] / 10)
+        assert model.reservoir_.input_range.tolist() == [[-1, 1]]
 
     @pytest.mark.parametrize("series", [np.full(40, 3.3), 2.0 * T[:40], 7 - 0.1 * T[:40]])
     @pytest.mark.parametrize("rows", [8, 30])
@@ -179,6 +193,8 @@ class TestData:
         for series in SINE, np.full(50, 5.0):
             with pytest.raises(ValueError, match="after ends on a value of 15"):
                 quick().fit(series).forecast(1, after=[5, 15])
+        with pytest.raises(ValueError, match=r"(?s)row 1.* is NaN.*given as after"):
+            quick().fit(SINE).forecast(1, after=[5, np.nan])
         with pytest.raises(ValueError, match="horizon"):
             quick().fit(SINE).forecast(0)
         with pytest.raises(MemoryError, match="horizon"):

@@ -47,11 +47,6 @@ def test_an_irregular_index_gives_steps_ahead(index):
     assert_index_equal(next_index(Labels.of(series(index)), 2), expected)
 
 
-def test_dates_in_the_wrong_order_are_refused():
-    with pytest.raises(ValueError, match="oldest row to its newest"):
-        Labels.of(series(REGULAR["months"][::-1]))
-
-
 def test_rows_that_overlap_the_dates_before_them_are_refused():
     days = REGULAR["months"]
     with pytest.raises(ValueError, match="does not follow"):
