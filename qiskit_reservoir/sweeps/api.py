@@ -61,7 +61,8 @@ def sweep(
         ``seed`` and the number of ``failures``.
 
     Raises:
-        ValueError: If ``checkpoint`` holds another study, or is some other file.
+        ValueError: If ``checkpoint`` holds another study, or is some other file; or if workers
+            draw from copies of one random generator.
         KeyboardInterrupt: On Ctrl-C. Its attribute ``result`` holds the finished points.
 
     Warns:

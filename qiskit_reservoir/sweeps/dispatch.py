@@ -2,16 +2,14 @@
 
 import os
 import platform
-import uuid
 from collections.abc import Callable, Iterator
-from functools import cached_property, lru_cache
 from typing import Any
 
-import cloudpickle
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from threadpoolctl import threadpool_limits
 
+from .parcel import Parcel
 from .study import Batch, Report, Study
 from .threads import one_thread
 
@@ -21,41 +19,22 @@ _AIM_SECONDS, _BUDGET_SECONDS = 0.4, 1.0
 _MOST_POINTS = 4096
 
 
-class _Parcel:
-    """A study that is pickled once, and unpickled once by each worker, which keeps its caches."""
-
-    def __init__(self, study: Study) -> None:
-        self.study = study
-
-    @cached_property
-    def _contents(self) -> tuple[str, bytes]:
-        return uuid.uuid4().hex, cloudpickle.dumps(self.study)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _unpack, self._contents
-
-
-@lru_cache(maxsize=1)
-def _unpack(sweep_id: str, contents: bytes) -> _Parcel:
-    parcel = _Parcel(cloudpickle.loads(contents))
-    parcel._contents = sweep_id, contents
-    return parcel
-
-
 def _process() -> tuple[str, int]:
     return platform.node(), os.getpid()
 
 
-def _work(parcel: _Parcel, points: np.ndarray, caller: tuple[str, int], workers: int) -> Report:
+def _work(parcel: Parcel, points: np.ndarray, caller: tuple[str, int], workers: int) -> Report:
     with one_thread(is_alone=workers == 1, is_remote=_process() != caller):
-        return parcel.study.run(points, _BUDGET_SECONDS)
+        report = parcel.study.run(points, _BUDGET_SECONDS)
+    parcel.refuse_draws()
+    return report
 
 
 class Dispatcher:
     """Runs a study on whichever joblib back end is active."""
 
     def __init__(self, study: Study, n_jobs: int) -> None:
-        self._parcel, self._n_jobs = _Parcel(study), n_jobs
+        self._parcel, self._n_jobs = Parcel(study), n_jobs
         self._workers = max(1, effective_n_jobs(n_jobs))
         self._size = 1
 

@@ -1,4 +1,6 @@
 import os
+import pickle
+import random
 import time
 
 import joblib
@@ -9,8 +11,11 @@ from distributed import Client, LocalCluster
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from qiskit_reservoir import sweep
+from qiskit_reservoir.library import chain_reservoir
+from qiskit_reservoir.primitives import ReservoirEstimator, ReservoirSampler
 from qiskit_reservoir.sweeps import dispatch
 from qiskit_reservoir.sweeps.grid import Grid
+from qiskit_reservoir.sweeps.parcel import Parcel
 from qiskit_reservoir.sweeps.study import Study
 
 from .cases import draw, point, threads
@@ -99,3 +104,27 @@ def test_the_progress_bar_counts_points_and_failures(capsys, progress):
         sweep(point, {"x": [0, 1]}, {"m": metric}, n_jobs=1, progress=progress)
     shown = capsys.readouterr().err
     assert ("2/2" in shown and "failed=1" in shown) if progress else not shown
+
+
+def run_a_copy(metric):
+    """Runs one point as a worker in another process would."""
+    study = Study.parse(point, Grid.parse({}, 1), {"m": metric}, 0)
+    copy = pickle.loads(pickle.dumps(Parcel(study)))
+    batch = dispatch._work(copy, np.array([0]), dispatch._process(), 1).batch
+    return [block.name for block in batch.blocks]
+
+
+@pytest.mark.parametrize("make", [np.random.default_rng, np.random.RandomState, random.Random])
+def test_workers_may_hold_a_copied_generator_but_not_draw_from_it(make):
+    rng = make(0)
+    assert run_a_copy(lambda r: rng is not None) == ["seed", "m"]
+    with pytest.raises(ValueError, match="draws from a random generator"):
+        run_a_copy(lambda r: rng.random())
+
+
+def test_a_shared_sampler_is_refused_but_not_an_exact_estimator():
+    pubs = [(chain_reservoir(2), [0.1, 0.2])]
+    exact, sampled = ReservoirEstimator(), ReservoirEstimator(ReservoirSampler(seed=0))
+    assert run_a_copy(lambda r: exact.run(pubs).result()[0].data.evs) == ["seed", "m"]
+    with pytest.raises(ValueError, match="draws from a random generator"):
+        run_a_copy(lambda r: sampled.run(pubs, shots=10).result()[0].data.evs)

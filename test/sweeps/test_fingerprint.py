@@ -1,3 +1,4 @@
+import functools
 import os
 import subprocess
 import sys
@@ -122,9 +123,14 @@ def define(program, number=1):
     return scope["f"]
 
 
+@functools.cache
+def first_digest(program):
+    return digest(define(program))
+
+
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_a_change_shows_and_a_second_definition_does_not(program):
-    assert digest(define(program)) == digest(define(program)) != digest(define(program, 2))
+    assert first_digest(program) == digest(define(program)) != digest(define(program, 2))
 
 
 def test_another_process_agrees():
@@ -133,7 +139,7 @@ def test_another_process_agrees():
     )
     environment = os.environ | {"PYTHONHASHSEED": "7", "PYTHONPATH": os.pathsep.join(sys.path)}
     printed = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
-    assert printed.split() == [digest(define(program)) for program in PROGRAMS]
+    assert printed.split() == [first_digest(program) for program in PROGRAMS]
 
 
 def test_layout_comments_and_docstrings_do_not_count():
