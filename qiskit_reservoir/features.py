@@ -1,12 +1,13 @@
 """What a reservoir's columns mean, and which of them a device can measure together."""
 
+import re
+from cmath import isfinite
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
-import numpy as np
 from qiskit.quantum_info import Pauli, SparsePauliOp
 
 #: A Pauli string as its ``(qubit, letter)`` pairs in qubit order, without identities.
@@ -15,6 +16,7 @@ PauliString = tuple[tuple[int, str], ...]
 Terms = tuple[tuple[float, PauliString], ...]
 
 _HERMITIAN_TOLERANCE = 1e-12
+_NOT_IDENTITY = re.compile("[^I]")
 
 
 @dataclass(frozen=True)
@@ -50,17 +52,20 @@ class Basis:
     strings: tuple[PauliString, ...]
 
 
+def as_list(items: Any, argument: str, kind: str) -> list[Any]:
+    """What names columns, in order. A set has no order, and a mapping would lose its values."""
+    is_listable = isinstance(items, Iterable) or hasattr(items, "__len__")
+    if not is_listable or isinstance(items, set | frozenset | Mapping):
+        raise TypeError(f"{argument} must be a list of {kind}, not {type(items).__name__}.")
+    return list(items)
+
+
 def parse_observables(observables: Any, num_qubits: int) -> list[Terms]:
     """One observable, or several, as real combinations of Pauli strings."""
     if isinstance(observables, str | Pauli | SparsePauliOp):
         observables = [observables]
-    if not hasattr(observables, "__len__") and not isinstance(observables, Iterable):
-        raise TypeError(
-            f"observables must be a list of Pauli labels or operators, not {observables!r}."
-        )
-    return [
-        _parse_observable(o, num_qubits, f"observables[{k}]") for k, o in enumerate(observables)
-    ]
+    listed = as_list(observables, "observables", "Pauli labels or operators")
+    return [_parse_observable(o, num_qubits, f"observables[{k}]") for k, o in enumerate(listed)]
 
 
 def _parse_observable(observable: Any, num_qubits: int, argument: str) -> Terms:
@@ -78,14 +83,14 @@ def _parse_observable(observable: Any, num_qubits: int, argument: str) -> Terms:
         )
     weights: dict[PauliString, complex] = {}
     for label, weight in weighted:
-        if len(label) != num_qubits or set(label) - set("IXYZ"):
+        string = tuple((m.start(), m[0]) for m in _NOT_IDENTITY.finditer(label[::-1]))
+        if len(label) != num_qubits or any(letter not in "XYZ" for _, letter in string):
             raise ValueError(
                 f"{argument} has the label {label!r}, but needs one of I, X, Y and Z for each of "
                 f"the step's {num_qubits} qubits."
             )
-        if not isinstance(weight, int | float | complex) or not np.isfinite(weight):
+        if not isinstance(weight, int | float | complex) or not isfinite(weight):
             raise ValueError(f"{argument} must have finite, numeric coefficients, not {weight}.")
-        string = tuple((q, letter) for q, letter in enumerate(reversed(label)) if letter != "I")
         weights[string] = weights.get(string, 0) + weight
     scale = max(map(abs, weights.values()))
     if any(abs(weight.imag) > _HERMITIAN_TOLERANCE * scale for weight in weights.values()):
@@ -95,10 +100,8 @@ def _parse_observable(observable: Any, num_qubits: int, argument: str) -> Terms:
 
 def parse_parities(parities: Any, writes: Mapping[int, int]) -> list[Parity]:
     """Tuples of clbit indices, checked against how often the step ``writes`` each clbit."""
-    if not isinstance(parities, Iterable):
-        raise TypeError(f"parities must be a list of tuples of clbit indices, not {parities!r}.")
     result = []
-    for k, parity in enumerate(parities):
+    for k, parity in enumerate(as_list(parities, "parities", "tuples of clbit indices")):
         clbits = tuple(parity) if isinstance(parity, Iterable) else None
         if clbits is None or not all(isinstance(clbit, Integral) for clbit in clbits):
             raise TypeError(f"parities[{k}] must be a tuple of clbit indices, not {parity!r}.")

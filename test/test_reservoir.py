@@ -9,9 +9,10 @@ from numpy.testing import assert_allclose
 from qiskit import QuantumCircuit
 from qiskit.circuit import Gate, Parameter, ParameterVector
 from qiskit.circuit.library import PauliEvolutionGate
-from qiskit.quantum_info import DensityMatrix, Pauli, SparsePauliOp
+from qiskit.quantum_info import DensityMatrix, Operator, Pauli, SparsePauliOp
 
 from qiskit_reservoir import Reservoir, simulate
+from test.random_steps import ALL_KINDS, RARE_KINDS
 from test.reference import random_step, reference_features, reference_state
 
 U = Parameter("u")
@@ -212,6 +213,47 @@ class TestUnrolledCircuit:
         )
         assert_allclose(unrolled.reshape(2, 4), stepwise, atol=1e-10)
 
+    @pytest.mark.parametrize("seed", range(8))
+    def test_every_kind_of_instruction_is_bound(self, seed):
+        case = random_step(seed, 2, kinds=ALL_KINDS[4:] + RARE_KINDS, depth=9, noise=False)
+        inputs = case.inputs(np.random.default_rng(0), 2)
+        circuit = case.reservoir().circuit(inputs)
+        assert not circuit.parameters
+        expected = reference_state(case.step, inputs, **case.options)
+        assert_allclose(reference_state(circuit, [[]]).data, expected.data, atol=1e-10)
+
+    def test_the_global_phase_adds_up(self):
+        step = rotation(1)
+        step.global_phase = 2 * U
+        expected = np.exp(0.6j) * Operator(rotation(1).assign_parameters([0.3])).data
+        assert_allclose(Operator(Reservoir(step).circuit([0.1, 0.2])).data, expected)
+
+    @pytest.mark.parametrize("nested", [False, True])
+    @pytest.mark.parametrize(
+        ("angle", "value", "expected"),
+        [(1e13 * U, 1e-13, 1), (U.arccos(), 1 + 2e-16, 0)],
+        ids=["tiny units", "round-off"],
+    )
+    def test_inputs_mean_what_they_do_to_simulate(self, angle, value, expected, nested):
+        step = QuantumCircuit(1)
+        step.ry(angle, 0)
+        if nested:
+            step = QuantumCircuit(1).compose(step, wrap=True)
+        state = DensityMatrix(Reservoir(step).circuit([value]))
+        assert_allclose(state.expectation_value(Pauli("X")), np.sin(expected), atol=1e-12)
+
+    def test_round_off_inside_an_expression_is_accepted(self):
+        step = QuantumCircuit(1)
+        step.ry((U / 0.3).arccos(), 0)
+        assert Reservoir(step).circuit([0.1 + 0.2]).data[0].params == [0]
+
+    def test_changing_it_leaves_the_reservoir_alone(self):
+        step = rotation(1)
+        step.unitary([[0, 1], [1, 0]], 0)
+        reservoir = Reservoir(step)
+        reservoir.circuit([0.1]).data[1].operation.params[0][:] = np.eye(2)
+        assert_allclose(simulate(reservoir, [0]), [[-1]])
+
     def test_barriers_keep_the_steps_apart(self):
         circuit = Reservoir(rotation()).circuit([0.1, 0.2])
         assert [instruction.name for instruction in circuit.data] == ["ry", "barrier", "ry"]
@@ -248,6 +290,27 @@ class TestRefusals:
     def test_bad_initial(self, initial):
         with pytest.raises(ValueError, match="initial"):
             Reservoir(rotation(), initial=initial)
+
+    @pytest.mark.parametrize(
+        "options",
+        [
+            {"observables": {"ZZ": 0.5, "XX": 2}},
+            {"observables": {"ZZ", "XX"}},
+            {"parities": {(0,), (1,)}},
+            {"channels": (U + Parameter("v")).parameters},
+        ],
+        ids=["weights", "observables", "parities", "channels"],
+    )
+    def test_columns_in_a_set_or_a_mapping(self, options):
+        step = rotation(2, 2)
+        step.measure([0, 1], [0, 1])
+        with pytest.raises(TypeError, match=f"{next(iter(options))} must be a list"):
+            Reservoir(step, **options)
+
+    @pytest.mark.parametrize("value", [np.nan, 1j, "1"])
+    def test_bad_assigned_value(self, value):
+        with pytest.raises((ValueError, TypeError), match=r"values\['u'\]"):
+            Reservoir(rotation()).assign_parameters({U: value})
 
     def test_a_gate_without_a_definition(self):
         step = rotation()

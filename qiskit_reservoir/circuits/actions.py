@@ -1,5 +1,6 @@
 """The few kinds of action that every supported circuit reduces to."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ from qiskit.quantum_info import SparsePauliOp
 Qubits = tuple[int, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Unitary:
     """A gate with a constant matrix."""
 
@@ -18,7 +19,7 @@ class Unitary:
     gate: Operation
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Evolution:
     """The unitary ``exp(-1j * time * hamiltonian)``."""
 
@@ -27,7 +28,7 @@ class Evolution:
     time: float | ParameterExpression
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class KrausMap:
     """A channel with ``operators`` of shape ``(count, d, d)``."""
 
@@ -35,14 +36,14 @@ class KrausMap:
     operators: np.ndarray
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class ResetQubit:
     """A reset of one qubit."""
 
     qubits: Qubits
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Measurement:
     """A Z measurement of one qubit; ``confusion`` is indexed ``[true, reported]``."""
 
@@ -51,7 +52,7 @@ class Measurement:
     confusion: np.ndarray | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Transfer:
     """A constant channel, such as noise, as a Pauli transfer matrix in Qiskit's order."""
 
@@ -59,7 +60,7 @@ class Transfer:
     ptm: np.ndarray
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Applied:
     """One instruction of the circuit, and its ``parts``. Noise attaches to these."""
 
@@ -68,12 +69,12 @@ class Applied:
     parts: tuple["Action", ...]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class ProbeMark:
     """A ``barrier(label="probe")``."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Branch:
     """An ``if_test``; ``truth`` is indexed by the values of ``clbits``, the first the lowest."""
 
@@ -123,14 +124,12 @@ def expand(
     return result
 
 
-def count_writes(actions: Iterable[Action]) -> dict[int, int]:
-    """The most times that one pass through expanded ``actions`` can write each clbit."""
-    counts: dict[int, int] = {}
-    for action in actions:
+def count_writes(actions: Iterable[Action]) -> Counter[int]:
+    """The most times that one pass through ``actions`` can write each clbit."""
+    counts: Counter[int] = Counter()
+    for action in expand(actions):
         if isinstance(action, Measurement):
-            counts[action.clbit] = counts.get(action.clbit, 0) + 1
+            counts[action.clbit] += 1
         elif isinstance(action, Branch):
-            one, other = count_writes(action.when_true), count_writes(action.when_false)
-            for clbit in one.keys() | other.keys():
-                counts[clbit] = counts.get(clbit, 0) + max(one.get(clbit, 0), other.get(clbit, 0))
+            counts.update(count_writes(action.when_true) | count_writes(action.when_false))
     return counts

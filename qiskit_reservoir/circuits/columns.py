@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from qiskit_reservoir.circuits.inputs import as_real_array
+from .inputs import as_real_array
 
 
 def count_columns(data: Any, argument: str) -> int:

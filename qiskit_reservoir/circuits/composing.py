@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from qiskit.circuit import Clbit, IfElseOp, QuantumCircuit, Qubit
+from qiskit.circuit import CircuitInstruction, Clbit, IfElseOp, QuantumCircuit, Qubit
 from qiskit.circuit.classical import expr
 
 from .conditions import truth_table
@@ -17,48 +17,62 @@ from .conditions import truth_table
 def append_circuit(
     target: QuantumCircuit, source: QuantumCircuit, qubits: Sequence[Qubit], clbits: Sequence[Clbit]
 ) -> None:
-    """Append ``source`` on these bits of ``target``. The two then share operations."""
+    """Append ``source`` on these bits of ``target``, outside any ``with`` block of its builder.
+
+    The two then share operations.
+    """
     if not source.has_control_flow_op():
         target.compose(source, qubits, clbits, inplace=True, copy=False)
         return
     target.global_phase += source.global_phase
     moved = dict(zip([*source.qubits, *source.clbits], [*qubits, *clbits], strict=True))
     for instruction in source.data:
+        on = [moved[qubit] for qubit in instruction.qubits]
+        written = [moved[clbit] for clbit in instruction.clbits]
+        if not (instruction.is_control_flow() and isinstance(instruction.operation, IfElseOp)):
+            target._append(instruction.replace(qubits=on, clbits=written))
+            continue
         op = instruction.operation
-        on, written = [moved[q] for q in instruction.qubits], [moved[c] for c in instruction.clbits]
-        if not isinstance(op, IfElseOp):
-            target.append(op, on, written, copy=False)
-            continue
         bits, truth = truth_table(op.condition, "step")
-        tested = [moved[bit] for bit in bits]
-        condition = _condition(tested, truth)
-        if isinstance(condition, bool):
-            for block in op.blocks[:1] if condition else op.blocks[1:]:
+        if truth.all() or not truth.any():
+            for block in op.blocks[:1] if truth[0] else op.blocks[1:]:
                 append_circuit(target, block, on, written)
-            continue
-        every_clbit = list(dict.fromkeys([*written, *tested]))
-        bodies = [QuantumCircuit(on, every_clbit) for _ in op.blocks]
-        for body, block in zip(bodies, op.blocks, strict=True):
-            append_circuit(body, block, on, written)
-        if len(tested) == 1:
-            condition = tested[0], bool(truth[1])
-        target.append(IfElseOp(condition, *bodies, label=op.label), on, every_clbit, copy=False)
+        else:
+            target._append(moved_branch(op, on, written, [moved[bit] for bit in bits], truth))
 
 
-def _condition(clbits: Sequence[Clbit], truth: np.ndarray) -> Any:
-    """A constant, or an expression on single clbits, with this truth table."""
-    if truth.all() or not truth.any():
-        return bool(truth[0])
+def moved_branch(
+    op: IfElseOp,
+    qubits: Sequence[Qubit],
+    clbits: Sequence[Clbit],
+    tested: Sequence[Clbit],
+    truth: np.ndarray,
+) -> CircuitInstruction:
+    """The bodies of ``op`` on these bits, under the condition with this truth table."""
+    every_clbit = list(dict.fromkeys([*clbits, *tested]))
+    bodies = [QuantumCircuit(list(qubits), every_clbit) for _ in op.blocks]
+    for body, block in zip(bodies, op.blocks, strict=True):
+        append_circuit(body, block, qubits, clbits)
+    moved = IfElseOp(condition_on(tested, truth), *bodies, label=op.label)
+    return CircuitInstruction(moved, qubits, every_clbit)
+
+
+def condition_on(clbits: Sequence[Clbit], truth: np.ndarray) -> Any:
+    """A condition on single clbits with this truth table, which must not be constant."""
+    return (clbits[0], bool(truth[1])) if len(clbits) == 1 else _expression(clbits, truth)
+
+
+def _expression(clbits: Sequence[Clbit], truth: np.ndarray) -> Any:
     *others, last = clbits
     low, high = np.split(truth, 2)
     if np.array_equal(low, high):
-        return _condition(others, low)
+        return _expression(others, low)
     if low.any() and high.any() and np.array_equal(low, ~high):
-        return expr.bit_xor(last, _condition(others, low))
+        return expr.bit_xor(last, _expression(others, low))
     options = []
     for literal, half in ((expr.logic_not(last), low), (expr.lift(last), high)):
         if half.any():
             options.append(
-                literal if half.all() else expr.logic_and(literal, _condition(others, half))
+                literal if half.all() else expr.logic_and(literal, _expression(others, half))
             )
     return options[0] if len(options) == 1 else expr.logic_or(*options)

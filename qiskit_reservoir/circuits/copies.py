@@ -1,9 +1,11 @@
 """Copies of circuits that share nothing with the original."""
 
+from collections.abc import Iterator
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
-from qiskit.circuit import ControlFlowOp, Instruction, QuantumCircuit
+from qiskit.circuit import CircuitInstruction, ControlFlowOp, Instruction, QuantumCircuit
 from qiskit.circuit.library import PauliEvolutionGate
 from qiskit.quantum_info import SparsePauliOp
 
@@ -13,8 +15,8 @@ from .kinds import is_composite, is_probe
 def detached_copy(circuit: QuantumCircuit) -> QuantumCircuit:
     """A copy with its own matrices and operators; Qiskit's copies share those."""
     copy = circuit.copy()
-    for instruction in copy.data:
-        if not (instruction.is_standard_gate() or instruction.is_control_flow()):
+    for instruction in _not_standard(copy):
+        if not instruction.is_control_flow():
             _detach(instruction.operation)
     if not copy.has_control_flow_op():
         return copy
@@ -29,7 +31,7 @@ def detached_copy(circuit: QuantumCircuit) -> QuantumCircuit:
 
 def with_probes_exposed(circuit: QuantumCircuit) -> QuantumCircuit:
     """The circuit with each nested instruction that holds a probe written out."""
-    if not any(_hides_probe(i.operation) for i in circuit.data if not i.is_standard_gate()):
+    if not any(_hides_probe(i.operation) for i in _not_standard(circuit)):
         return circuit
     result = circuit.copy_empty_like()
     for instruction in circuit.data:
@@ -39,6 +41,10 @@ def with_probes_exposed(circuit: QuantumCircuit) -> QuantumCircuit:
         else:
             result.append(instruction)
     return result
+
+
+def _not_standard(circuit: QuantumCircuit) -> Iterator[CircuitInstruction]:
+    return filterfalse(CircuitInstruction.is_standard_gate, circuit.data)
 
 
 def _hides_probe(op: Instruction) -> bool:

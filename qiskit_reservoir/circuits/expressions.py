@@ -27,6 +27,11 @@ class _Hashable:
     value: ParameterExpression = field(hash=False)
 
 
+def varies(value: Any) -> bool:
+    """Whether a gate's parameter has free parameters of its own."""
+    return isinstance(value, ParameterExpression) and bool(value.parameters)
+
+
 def angles_of(
     actions: Iterable[Action], channels: Sequence[Parameter]
 ) -> dict[Evolution, Expression]:

@@ -34,6 +34,7 @@ from .actions import (
     walk,
 )
 from .conditions import truth_table
+from .expressions import varies
 from .graphs import connected_groups
 from .kinds import has_matrix, is_composite, is_indivisible, is_measure, is_probe, is_reset
 
@@ -65,6 +66,7 @@ class Flattener:
     def __init__(self, argument: str) -> None:
         self._argument = argument
         self._measured: set[int] = set()
+        self._constants: dict[tuple, Applied] = {}
 
     def _refuse(self, problem: str) -> ValueError:
         return ValueError(f"{self._argument} {problem}")
@@ -85,13 +87,13 @@ class Flattener:
         clbit_of: Mapping[Any, int],
     ) -> Applied:
         """The action of one instruction, on the bits with these indices."""
+        on = tuple(map(qubit_of.__getitem__, instruction.qubits))
+        if instruction.is_standard_gate():
+            return self._standard_gate(instruction, on)
         op = instruction.operation
-        on = tuple(qubit_of[qubit] for qubit in instruction.qubits)
         written = [clbit_of[clbit] for clbit in instruction.clbits]
         parts: Iterable[Action]
-        if instruction.is_standard_gate():
-            parts = self._gate(op, on) if on else ()
-        elif is_composite(op):
+        if is_composite(op):
             parts = self.circuit(op.definition, on, written)
         elif op.name == "barrier":
             parts = [ProbeMark()] if is_probe(op) else []
@@ -108,21 +110,31 @@ class Flattener:
         """The parts of one instruction, which have no noise of their own."""
         return expand(self.circuit(circuit, qubits, ()))
 
-    def _gate(self, gate: Gate, qubits: Qubits) -> Iterator[Action]:
-        if not any(_varies(param) for param in gate.params):
-            self._check_finite(gate.name, *map(float, gate.params))
-            yield Unitary(qubits, gate)
-        elif gate.name in _GENERATORS:
-            yield Evolution(qubits, _GENERATORS[gate.name], gate.params[0])
-        elif gate.name == "u":
+    def _standard_gate(self, instruction: CircuitInstruction, qubits: Qubits) -> Applied:
+        name, params = instruction.name, instruction.params
+        if instruction.is_parameterized() and any(map(varies, params)):
+            gate = instruction.operation
+            return Applied(qubits, gate, self._rotations(gate, qubits) if qubits else ())
+        # Deep steps repeat their gates, and Qiskit is slow to make an operation.
+        key = name, instruction.label, qubits, *map(float, params)
+        if (applied := self._constants.get(key)) is None:
+            self._check_finite(name, *key[3:])
+            gate = instruction.operation
+            parts = (Unitary(qubits, gate),) if qubits else ()
+            applied = self._constants[key] = Applied(qubits, gate, parts)
+        return applied
+
+    def _rotations(self, gate: Gate, qubits: Qubits) -> tuple[Action, ...]:
+        if gate.name in _GENERATORS:
+            return (Evolution(qubits, _GENERATORS[gate.name], gate.params[0]),)
+        if gate.name == "u":
             theta, phi, lam = gate.params
-            for axis, angle in (("rz", lam), ("ry", theta), ("rz", phi)):
-                yield Evolution(qubits, _GENERATORS[axis], self._time(angle))
-        else:
-            yield from self._silently(gate.definition, qubits)
+            turns = ("rz", lam), ("ry", theta), ("rz", phi)
+            return tuple(Evolution(qubits, _GENERATORS[a], self._time(t)) for a, t in turns)
+        return tuple(self._silently(gate.definition, qubits))
 
     def _other(self, op: Any, qubits: Qubits, clbits: Sequence[int]) -> Iterator[Action]:
-        is_constant = not any(_varies(param) for param in getattr(op, "params", ()))
+        is_constant = not any(varies(param) for param in getattr(op, "params", ()))
         if is_reset(op):
             yield ResetQubit(qubits)
         elif op.name == "delay":
@@ -204,7 +216,7 @@ class Flattener:
         return operators
 
     def _time(self, value: Any) -> float | ParameterExpression:
-        if _varies(value):
+        if varies(value):
             return value
         self._check_finite("evolution", float(value))
         return float(value)
@@ -219,10 +231,6 @@ def synthesised(op: Any) -> QuantumCircuit:
     alone = QuantumCircuit(op.num_qubits)
     alone.append(op, alone.qubits)
     return HighLevelSynthesis(qubits_initially_zero=False)(alone)
-
-
-def _varies(value: Any) -> bool:
-    return isinstance(value, ParameterExpression) and bool(value.parameters)
 
 
 def terms_commute(operator: SparsePauliOp) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from ..engine.polynomial import Expression
 
 _CHECKED_AT_ONCE = 2**16
+_ROUND_OFF = 1e-12
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,18 @@ def as_sequences(inputs: Any, num_channels: int, argument: str = "inputs") -> Se
             f"{'NaN' if np.isnan(result.values[row, channel]) else 'infinite'}."
         )
     return result
+
+
+def snapped(values: np.ndarray, input_range: np.ndarray) -> np.ndarray:
+    """``values``, ``(rows, channels)``, with those within round-off of a likely edge put on it.
+
+    Qiskit's binding refuses ``arccos(1 + 2e-16)``, which the simulator accepts.
+    """
+    # A channel may be in any units, so round-off is measured against its largest value.
+    round_off = _ROUND_OFF * np.abs(values).max(axis=0, initial=0).clip(max=1)
+    for edge in (-1.0, 0.0, 1.0, *input_range.T):
+        values = np.where(abs(values - edge) <= round_off, edge, values)
+    return values
 
 
 class Domain:

@@ -1,18 +1,20 @@
-"""Check the constructor's arguments, and fill in their defaults."""
+"""Check the arguments of `Reservoir` and its methods, and fill in their defaults."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
-from qiskit.circuit import Parameter, QuantumCircuit, Qubit
+from qiskit.circuit import Parameter, ParameterVector, QuantumCircuit, Qubit
 
-from ..circuits.actions import Action, Measurement, count_writes, expand, walk
+from ..circuits.actions import Action, Measurement, count_writes, walk
 from ..circuits.copies import detached_copy, with_probes_exposed
 from ..circuits.flatten import flatten
 from ..circuits.inputs import as_real_array
 from ..circuits.kinds import is_probe
-from ..features import Expectation, Feature, Terms, parse_observables, parse_parities
+from ..features import Expectation, Feature, Terms, as_list, parse_observables, parse_parities
+from ..scalars import as_real
 from .specification import Specification
 
 
@@ -38,8 +40,7 @@ def specify(
     )
     if {p.name for p in parameters} & {p.name for p in specification.initial.parameters}:
         raise ValueError("initial must not depend on an input channel.")
-    vars(specification)["step_instructions"] = actions  # fills the cached property
-    return specification
+    return specification.flattened_as(actions)
 
 
 @lru_cache(maxsize=16)
@@ -69,10 +70,9 @@ def checked_preparation(circuit: Any, num_qubits: int, argument: str) -> Quantum
 def _channels(channels: Any, step: QuantumCircuit) -> tuple[Parameter, ...]:
     if channels is None:
         return tuple(step.parameters)
-    listed = [channels] if isinstance(channels, Parameter | str) else channels
-    if not isinstance(listed, Iterable) and not hasattr(listed, "__len__"):
-        raise TypeError(f"channels must list the step's input parameters, not {channels!r}.")
-    parameters = tuple(find_parameter(item, step.parameters, "channels") for item in listed)
+    is_one = isinstance(channels, Parameter | str)
+    listed = [channels] if is_one else as_list(channels, "channels", "the step's input parameters")
+    parameters = tuple(find_parameters(listed, list(step.parameters), "channels"))
     if len(set(parameters)) < len(parameters):
         raise ValueError("channels lists a parameter twice.")
     if step.parameters and not parameters:
@@ -80,15 +80,34 @@ def _channels(channels: Any, step: QuantumCircuit) -> tuple[Parameter, ...]:
     return parameters
 
 
-def find_parameter(wanted: Any, parameters: Iterable[Parameter], argument: str) -> Parameter:
-    """The one of ``parameters`` that ``wanted`` is, or names."""
-    for parameter in parameters:
-        if wanted == (parameter.name if isinstance(wanted, str) else parameter):
-            return parameter
-    raise ValueError(
-        f"{argument} has {wanted!r}, which is not one of the step's parameters "
-        f"({', '.join(parameter.name for parameter in parameters) or 'it has none'})."
-    )
+def find_parameters(
+    wanted: Iterable[Any], parameters: Sequence[Parameter], argument: str
+) -> Iterator[Parameter]:
+    """The one of ``parameters`` that each of ``wanted`` is, or names."""
+    known = {key: p for p in reversed(parameters) for key in (p, p.name)}
+    for item in wanted:
+        if not isinstance(item, Parameter | str) or item not in known:
+            raise ValueError(
+                f"{argument} has {item!r}, which is not one of the step's parameters "
+                f"({', '.join(parameter.name for parameter in parameters) or 'it has none'})."
+            )
+        yield known[item]
+
+
+def assigned_numbers(values: Any, parameters: Sequence[Parameter]) -> dict[Parameter, float]:
+    """The number that `Reservoir.assign_parameters` gives to each of some ``parameters``."""
+    if not isinstance(values, Mapping):
+        raise TypeError(f"values must map parameters to numbers, not {type(values).__name__}.")
+    singly = {}
+    for key, value in values.items():
+        if not isinstance(key, ParameterVector):
+            singly[key] = value
+        elif np.shape(value) == (len(key),):
+            singly.update(zip(key, value, strict=True))
+        else:
+            raise ValueError(f"values needs {len(key)} numbers for {key.name}, not {value!r}.")
+    found = zip(find_parameters(singly, parameters, "values"), singly.values(), strict=True)
+    return {p: as_real(number, f"values[{p.name!r}]") for p, number in found}
 
 
 def _input_range(input_range: Any, num_channels: int) -> tuple[tuple[float, float], ...]:
@@ -107,7 +126,7 @@ def _input_range(input_range: Any, num_channels: int) -> tuple[tuple[float, floa
 def _features(
     step: QuantumCircuit, actions: tuple[Action, ...], observables: Any, parities: Any
 ) -> tuple[Feature, ...]:
-    writes = count_writes(expand(actions))
+    writes = count_writes(actions) if step.num_clbits else {}
     terms: list[Terms] = []
     if observables is not None:
         terms = parse_observables(observables, step.num_qubits)
@@ -116,9 +135,8 @@ def _features(
     elif parities is None:
         terms = [((1.0, ((qubit, "Z"),)),) for qubit in range(step.num_qubits)]
     features: list[Feature] = [*parse_parities(() if parities is None else parities, writes)]
-    features += [
-        Expectation(t, probe) for probe in (*range(_inner_probes(step)), None) for t in terms
-    ]
+    probes = (*range(_inner_probes(step)), None) if terms else ()
+    features += [Expectation(t, probe) for probe in probes for t in terms]
     if not features:
         raise ValueError("observables and parities are empty, so the reservoir has no features.")
     return tuple(features)
@@ -126,10 +144,7 @@ def _features(
 
 def _inner_probes(step: QuantumCircuit) -> int:
     """The number of probes, less one that the step ends on."""
-    count, is_last = 0, False
-    for instruction in step.data:
-        if instruction.name != "barrier":
-            is_last = False
-        elif is_probe(instruction):
-            count, is_last = count + 1, True
-    return count - is_last
+    if "barrier" not in step.count_ops():
+        return 0
+    closing = takewhile(lambda instruction: instruction.name == "barrier", reversed(step.data))
+    return sum(map(is_probe, step.data)) - any(map(is_probe, closing))

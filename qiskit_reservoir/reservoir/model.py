@@ -3,23 +3,19 @@
 import copy
 from collections.abc import Mapping
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
-from qiskit.circuit import ClassicalRegister, Parameter, ParameterVector, QuantumCircuit
+from qiskit.circuit import Parameter, QuantumCircuit
 
-from ..circuits.composing import append_circuit
 from ..circuits.copies import detached_copy
 from ..circuits.flatten import flatten
+from ..circuits.unrolling import unrolled
 from ..device.device_noise import DeviceNoise, NoiseSettings
 from ..device.noise import Noise
 from ..features import Basis, feature_names
-from .arguments import find_parameter, specify
+from .arguments import assigned_numbers, specify
 from .specification import Specification
-
-# Qiskit's binding refuses round-off beyond a domain's edge, so inputs this close to one snap to it.
-_ROUND_OFF = 1e-12
 
 
 class Reservoir:
@@ -154,7 +150,7 @@ class Reservoir:
         reader = NoiseModelReader(noise_model)
         reader.require_effect(actions, observed, "the step")
         noise = reader.read([*actions, *flatten(specification.initial, "initial")], observed)
-        return from_specification(replace(specification, noise=noise))
+        return from_specification(replace(specification, noise=noise).flattened_as(actions))
 
     def on_backend(
         self,
@@ -220,24 +216,9 @@ class Reservoir:
         Args:
             values: Real numbers by parameter, parameter name or ``ParameterVector``.
         """
-        if not isinstance(values, Mapping):
-            raise TypeError(f"values must map parameters to numbers, not {type(values).__name__}.")
         old = self._specification
         logical = old.placement or old
-        parameters = [*logical.step.parameters, *logical.initial.parameters]
-        numbers = {}
-        for key, value in values.items():
-            if isinstance(key, ParameterVector) and np.shape(value) != (len(key),):
-                raise ValueError(f"values needs {len(key)} numbers for {key.name}, not {value!r}.")
-            pairs = (
-                zip(key, value, strict=True) if isinstance(key, ParameterVector) else [(key, value)]
-            )
-            for wanted, number in pairs:
-                if not isinstance(number, Real) or not np.isfinite(float(number)):
-                    raise ValueError(
-                        f"values must be finite real numbers, but {wanted} is {number!r}."
-                    )
-                numbers[find_parameter(wanted, parameters, "values")] = float(number)
+        numbers = assigned_numbers(values, [*logical.step.parameters, *logical.initial.parameters])
         kept = [k for k, channel in enumerate(old.channels) if channel not in numbers]
 
         def bound(circuits: Any) -> Any:
@@ -263,26 +244,15 @@ class Reservoir:
 
         Args:
             inputs: One series, of shape ``(T,)`` or ``(T, channels)``.
+
+        Raises:
+            ValueError: If an input is NaN or outside the step's domain.
+            MemoryError: If the circuit cannot fit in memory.
         """
-        specification = self._specification
-        sequences = specification.parse_inputs(inputs)
+        sequences = self._specification.parse_inputs(inputs)
         if sequences.form != "single":
             raise ValueError("inputs must be one series, of shape (T,) or (T, channels).")
-        values = sequences.values
-        for edge in (-1.0, 0.0, 1.0, *self.input_range.T):
-            values = np.where(abs(values - edge) <= _ROUND_OFF, edge, values)
-        step, width = self.step, specification.step.num_clbits
-        unrolled = QuantumCircuit(self.num_qubits)
-        if width * len(values):
-            unrolled.add_register(ClassicalRegister(width * len(values), "c"))
-        unrolled.compose(self.initial, inplace=True, copy=False)
-        qubits, clbits = unrolled.qubits, unrolled.clbits
-        for t, row in enumerate(values.tolist()):
-            if unrolled.data:
-                unrolled.barrier()
-            bound = step.assign_parameters(dict(zip(self.channels, row, strict=True)), strict=False)
-            append_circuit(unrolled, bound, qubits, clbits[t * width : (t + 1) * width])
-        return unrolled
+        return unrolled(self.step, self.initial, self.channels, sequences, self.input_range)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Reservoir) and self._specification == other._specification

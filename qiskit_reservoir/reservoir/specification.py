@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, fields
-from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from qiskit.circuit import Parameter, QuantumCircuit
 
@@ -19,6 +18,23 @@ from ..engine.polynomial import Expression
 from ..features import Basis, Expectation, Feature, group_into_bases
 
 _Value = TypeVar("_Value")
+
+
+class _derived(Generic[_Value]):
+    """A cached property on whose value all threads agree.
+
+    Actions are compared by identity, so two threads must not keep two equal results, as they can
+    with ``functools.cached_property``.
+    """
+
+    def __init__(self, compute: Callable[[Any], _Value]) -> None:
+        self._compute, self.__doc__ = compute, compute.__doc__
+
+    def __get__(self, instance: Any, _owner: Any = None) -> _Value:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        value: _Value = vars(instance).setdefault(self._compute.__name__, self._compute(instance))
+        return value
 
 
 @dataclass(frozen=True)
@@ -48,45 +64,50 @@ class Specification:
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
-    @cached_property
+    @_derived
     def _memo(self) -> dict[Hashable, Any]:
         return {}
 
     def memoized(self, key: Hashable, build: Callable[[], _Value]) -> _Value:
         """What ``build`` returns, kept under ``key`` for as long as the reservoir lives."""
         if key not in self._memo:
-            self._memo[key] = build()
+            self._memo.setdefault(key, build())
         value: _Value = self._memo[key]
         return value
 
-    @cached_property
+    def flattened_as(self, instructions: tuple[Action, ...]) -> "Specification":
+        """This specification, spared from flattening a step that is known to give these."""
+        vars(self)["step_instructions"] = instructions
+        return self
+
+    @_derived
     def step_instructions(self) -> tuple[Action, ...]:
         """The step, flattened, without noise."""
         return flatten(self.step, "step")
 
-    @cached_property
+    @_derived
     def step_actions(self) -> list[Action]:
         """The step, expanded, with its noise."""
         return (self.noise.applied_to if self.noise else expand)(self.step_instructions)
 
-    @cached_property
+    @_derived
     def initial_actions(self) -> list[Action]:
         """The initial circuit, expanded, with its noise."""
         noise = None if self.ideal_initial else self.noise
         return (noise.applied_to if noise else expand)(flatten(self.initial, "initial"))
 
-    @cached_property
+    @_derived
     def bases(self) -> tuple[Basis, ...]:
         """The observables' measurement settings."""
         return group_into_bases(self.features, self.step.num_qubits)
 
-    @cached_property
+    @_derived
     def observed_qubits(self) -> list[int]:
         """The qubits on which some observable acts."""
         observables = (f.terms for f in self.features if isinstance(f, Expectation))
         return sorted({q for terms in observables for _, string in terms for q, _ in string})
 
-    @cached_property
+    @_derived
     def components(self) -> tuple[tuple[int, ...], ...]:
         """The qubits of each part that never interacts with another."""
         actions = self.initial_actions + self.step_actions
@@ -94,7 +115,7 @@ class Specification:
             qubits for qubits, _ in independent_parts(range(self.step.num_qubits), actions)
         )
 
-    @cached_property
+    @_derived
     def angles(self) -> dict[Evolution, Expression]:
         """Each input-dependent angle of the step, as a function of the channels."""
         unassigned = {*self.step.parameters}.difference(self.channels).union(
@@ -107,7 +128,7 @@ class Specification:
             )
         return angles_of(self.step_actions, self.channels)
 
-    @cached_property
+    @_derived
     def _domain(self) -> Domain:
         return Domain({angle: action.time for action, angle in self.angles.items()})
 

@@ -11,7 +11,7 @@ from qiskit.circuit import Parameter, ParameterVector
 
 from qiskit_reservoir.circuits.inputs import as_real_array
 from qiskit_reservoir.reservoir import Reservoir, specification_of
-from qiskit_reservoir.reservoir.arguments import find_parameter
+from qiskit_reservoir.reservoir.arguments import find_parameters
 
 _ANGLE = (-np.pi, np.pi)
 
@@ -92,5 +92,5 @@ def _entries(
             if array.shape not in (shape, (len(keys), *shape)) or not np.isfinite(array).all():
                 expected = "a finite (low, high) pair" if shape else "a finite number"
                 raise ValueError(f"{argument}[{key}] must be {expected}, got {value!r}.")
-            for name, entry in zip(keys, np.broadcast_to(array, (len(keys), *shape)), strict=True):
-                yield find_parameter(name, {p.name: p for p in free}, argument), entry
+            entries = np.broadcast_to(array, (len(keys), *shape))
+            yield from zip(find_parameters(keys, free, argument), entries, strict=True)
