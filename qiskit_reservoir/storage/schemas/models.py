@@ -105,7 +105,7 @@ SCHEMAS = (
         "time_series_ridge",
         learning.TimeSeriesRidge,
         "alphas",
-        f"{_COLUMNS} alpha_ coef_ intercept_ _summary",
+        f"{_COLUMNS} alpha_ coef_ intercept_ _summary _is_flat",
     ),
     _model(
         "class_ridge",
