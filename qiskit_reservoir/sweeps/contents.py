@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import scipy.sparse
-from qiskit.circuit import Instruction, ParameterExpression, QuantumCircuit
+from qiskit.circuit import Instruction, ParameterExpression, ParameterVector, QuantumCircuit
 from qiskit.providers import BackendV2
 from qiskit.quantum_info import SparseObservable
 from qiskit.transpiler import CouplingMap, Target
@@ -49,6 +49,8 @@ def contents(value: Any) -> Any:
         return snapshot_of(value)
     if isinstance(value, ParameterExpression):
         return str(value.sympify())
+    if isinstance(value, ParameterVector):
+        return value.name, len(value)
     if isinstance(value, SparseObservable):
         return value.num_qubits, value.to_sparse_list()
     if isinstance(value, QuantumCircuit | Instruction):
@@ -120,11 +122,17 @@ def _settled(part: Any, kind: type) -> Any:
         return part
     is_ours = kind.__module__.partition(".")[0] == PACKAGE
     return {
-        name: item
+        # A backend lists its instructions in another order in each process.
+        name: sorted(item.items(), key=_key_text) if is_ours and type(item) is dict else item
         for name, item in part.items()
         if not isinstance(getattr(kind, str(name), None), functools.cached_property)
+        and name != "_random_state"  # SciPy's distributions refer to NumPy's global generator.
         and not (is_ours and (name in _DRAWN or _is_unseeded(item)))
     }
+
+
+def _key_text(pair: tuple[Any, Any]) -> str:
+    return repr(pair[0])
 
 
 def _is_unseeded(value: Any) -> bool:

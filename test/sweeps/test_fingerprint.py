@@ -26,7 +26,8 @@ import xarray, scipy.spatial, logging, threading
 from qiskit.primitives import StatevectorSampler
 from qiskit.quantum_info import Clifford, Pauli
 from qiskit_ibm_runtime import SamplerV2
-from qiskit.circuit import Parameter, QuantumCircuit
+from qiskit_ibm_runtime.fake_provider import FakeManilaV2
+from qiskit.circuit import Parameter, ParameterVector, QuantumCircuit
 from qiskit.quantum_info import Kraus, Operator, SparsePauliOp
 from qiskit_aer.noise import NoiseModel, depolarizing_error
 from qiskit_reservoir.library import *
@@ -95,6 +96,9 @@ PROGRAMS = [
             "v = scipy.spatial.transform.Rotation.from_euler('x', @)",
             "v = StatevectorSampler(default_shots=@)",
             "v = SamplerV2(GenericBackendV2(2, seed=@))",
+            "v = ParameterVector('a', @)",
+            "v = scipy.stats.norm, @",
+            "v = ReservoirSampler(FakeManilaV2(), default_shots=@)",
             "v = Pauli('X' * 40 + 'Z' * @)",
             "v = Clifford.from_label('X' * 40 + 'Z' * @)",
             "v = threading.Lock(), threading.Event(), logging.getLogger('study'), @",
