@@ -276,3 +276,15 @@ def test_a_huge_degree_is_refused():
     inputs = np.random.default_rng(0).uniform(-1, 1, 500)
     with pytest.raises(ValueError, match="max_degree must be at most 100"):
         estimate_capacity(inputs, inputs, max_degree=10**9)
+
+
+def test_memory_that_is_too_thin_for_any_one_delay_is_counted():
+    rng = np.random.default_rng(0)
+    inputs = rng.uniform(-1, 1, 10_000)
+    # Each of 30 features holds 0.015, spread over its own 20 delays.
+    features = rng.normal(size=(len(inputs), 30))
+    for delay in range(600):
+        features[:, delay % 30] += rng.choice([-1, 1]) * 0.0478 * np.roll(inputs, delay)
+    result = estimate_capacity(inputs, features)
+    assert result.total == pytest.approx(0.45, abs=3 * result.total_error)
+    assert result.total_error < 0.04

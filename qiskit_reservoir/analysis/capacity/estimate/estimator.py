@@ -1,11 +1,11 @@
 """Capacity from a recording."""
 
-from functools import lru_cache, reduce
+from functools import cache, lru_cache, reduce
 from operator import add
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from qiskit_reservoir.analysis.capacity.estimate.basis import Basis
 from qiskit_reservoir.analysis.capacity.estimate.horizon import MAX_TARGETS, count_delays
@@ -15,6 +15,9 @@ from qiskit_reservoir.analysis.capacity.estimate.recording import Recording
 from qiskit_reservoir.analysis.capacity.result import Capacity
 from qiskit_reservoir.analysis.capacity.targets import MaxDelay, parse_delays
 from qiskit_reservoir.scalars import as_count
+
+# Finding the loaded libraries takes longer than a small estimate.
+_thread_pools = cache(ThreadpoolController)
 
 
 def estimate_capacity(
@@ -41,8 +44,9 @@ def estimate_capacity(
             a list of series.
         features: Shape ``(T,)``, ``(T, F)`` or ``(batch, T, F)``, a pandas object, or a list of
             series. Row ``t``, by position, holds the features after input ``t``. Their scale,
-            offset and redundancy do not matter, except that a feature below 1e-14 in size, and
-            as far below the largest one, is taken for the round-off of zero.
+            offset and redundancy do not matter, but round-off is no feature: a combination that
+            varies by under 1e-11 of the features' size, or a feature below 1e-14 that is as far
+            below the largest one or has only a few significant bits.
         max_degree: The highest degree, at most 100. Degree 1 is the memory capacity.
         max_delay: The longest delay, inclusive: one number, or one per degree. ``None`` goes on
             until the rest is below 0.001 or cannot be told from chance.
@@ -64,7 +68,7 @@ def estimate_capacity(
     recording = Recording.parse(inputs, features)
     washout = None if washout is None else as_count(washout, "washout", minimum=0)
     # The products are small enough to stay in the cache, and threads only slow those down.
-    with threadpool_limits(1, user_api="blas"):
+    with _thread_pools().limit(limits=1, user_api="blas"):
         result = _estimate(recording, limits, washout, check_inputs)
     if max_degree > 1 and result.total_error > max(result.rank, 1):
         raise ValueError(

@@ -17,6 +17,8 @@ _FOLLOWED_TARGETS = 30_000
 _NEGLIGIBLE = 1e-3
 _FALSE_PEAKS = 1e-3
 _MARGIN = 4
+# The standard errors by which a stretch must stand out when those before it did not.
+_SURE = 4
 
 
 def count_delays(
@@ -78,10 +80,17 @@ def _needed(sums: Sums, peaks: np.ndarray) -> int:
     start = int(peaks.max(initial=-1)) + 1
     while True:
         stop = start + start // 3 + _MARGIN
-        if stop > len(sums.values) or not _matters(sums.joined(start, stop)):
+        if stop > len(sums.values):
             return stop
+        if not _matters(sums.joined(start, stop)):
+            # Memory can be spread too thinly for a short stretch to show it.
+            ends = [stop + (len(sums.values) - stop) // 2**k for k in range(4)]
+            held = [end for end in ends if _matters(sums.joined(stop, end), _SURE)]
+            if not held:
+                return stop
+            stop = held[-1]
         start = stop
 
 
-def _matters(stretch: Sums) -> bool:
-    return bool(stretch.values[0] > max(2 * stretch.errors[0], _NEGLIGIBLE))
+def _matters(stretch: Sums, errors: float = 2) -> bool:
+    return bool(stretch.values[0] > max(errors * stretch.errors[0], _NEGLIGIBLE))

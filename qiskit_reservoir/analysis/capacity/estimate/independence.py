@@ -76,6 +76,7 @@ def _correlation(channels: list[_Ranked]) -> str | None:
     # Short lags and low degrees, where dependence is likeliest, get most of the false alarms.
     octaves = np.log2(np.maximum(np.arange(rows // 2 + 1), 1)).astype(np.int8)
     steps = np.arange(octaves[-1] + 1)
+    firsts = octaves.searchsorted(steps)
     chances = _FALSE_ALARMS / len(channels) ** 2 / (2.0**steps * (steps + 1) * (steps + 2))
     spectra = [
         [fft.rfft(polynomial.astype(np.float32)[c.bins], size) for polynomial in c.polynomials]
@@ -87,8 +88,13 @@ def _correlation(channels: list[_Ranked]) -> str | None:
             sums = fft.irfft(spectra[i][a] * spectra[j][b].conj(), size)[: len(octaves)]
             if i <= j:
                 sums[0] = 0
+            own = chances / ((a + 1) * (b + 1)) ** 2
+            # No distribution's limit is below this bound on a coin's, which spares most the work.
+            least = np.minimum(np.sqrt(rows * np.log2(2 / own)), rows)
+            if (np.maximum.reduceat(np.abs(sums), firsts) <= least).all():
+                continue
             values = np.outer(later.polynomials[a], earlier.polynomials[b])
-            limits = _limit(values, shares, rows, chances / ((a + 1) * (b + 1)) ** 2)
+            limits = _limit(values, shares, rows, own)
             if (excess := np.abs(sums) > limits[octaves]).any():
                 lag = int(excess.argmax())
                 kind = "nonlinear correlation" if a or b else "rank correlation"

@@ -148,19 +148,21 @@ class Jackknife:
         Refitting mixes a little of each lower polynomial into each factor, and so a little of a
         lower target into the target. Left out, this looks like a bias that the estimate lacks.
         """
+        lowered = {f: list(self._basis.lowered(f)) for f in np.unique(targets).tolist() if f}
         for index, padded in enumerate(targets.tolist()):
-            factors = list(filter(None, padded))
+            factors = tuple(filter(None, padded))
             for place, factor in enumerate(factors):
-                for lower, *pair in self._basis.lowered(factor):
-                    key = tuple(filter(None, [*factors[:place], lower, *factors[place + 1 :]]))
-                    if key in self._held:
-                        products[:, index] -= self._drift(*pair) * self._held[key]
+                before, after = factors[:place], factors[place + 1 :]
+                for lower, first, second in lowered[factor]:
+                    held = self._held.get((*before, lower, *after) if lower else before + after)
+                    if held is not None:
+                        products[:, index] -= self._drift(first, second) * held
 
     def _drift(self, first: int, second: int) -> np.ndarray:
         """Each block's excess in the mean product of two factors, of shape ``(blocks, 1)``."""
         if (first, second) not in self._drifts:
-            pair = np.array([[first, second]])
-            sums = np.array([self._basis.evaluate(pair, block).sum() for block in self._blocks])
+            table = self._basis.table
+            sums = np.array([table[first + rows] @ table[second + rows] for rows in self._blocks])
             self._drifts[first, second] = (sums - sums.mean())[:, None] / self.rows
         return self._drifts[first, second]
 
