@@ -6,10 +6,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 from qiskit.quantum_info import PTM
 
 from qiskit_reservoir.analysis.frozen import read_only
+from qiskit_reservoir.analysis.nilpotent import are_nilpotent
 from qiskit_reservoir.reservoir import Reservoir
 from qiskit_reservoir.simulation import step_matrix
 from qiskit_reservoir.simulation.linear import AnyReservoir
@@ -74,6 +75,8 @@ class TransferMatrix:
     def eigenvalues(self) -> np.ndarray:
         """The eigenvalues of :math:`W`, by decreasing modulus."""
         values = np.linalg.eigvals(self.linear_part).astype(complex)
+        if are_nilpotent(self.linear_part[None], np.abs(values).max(keepdims=True))[0]:
+            values[:] = 0
         return read_only(values[np.argsort(-np.abs(values), kind="stable")])
 
     @cached_property
@@ -138,6 +141,9 @@ class TransferMatrix:
         if not self.qubits:
             raise ValueError("A multiplicative reservoir's step is not a quantum channel.")
         return PTM(self.matrix)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.matrix, dtype=dtype, copy=copy)
 
     def plot(
         self, ax: "Axes | None" = None, *, kind: Literal["matrix", "spectrum"] = "matrix"

@@ -31,8 +31,8 @@ class Component:
     features: np.ndarray
     weights: np.ndarray
     scales: np.ndarray
-    preparation: Sequence[Channel]
-    step: Sequence[Channel | Probe]
+    preparation: Sequence[Channel] = ()
+    step: Sequence[Channel | Probe] = ()
 
     @property
     def size(self) -> int:

@@ -12,6 +12,8 @@ from .source import Source
 FEATURE_ROUND_OFF = 1e-12
 #: A feature cannot be called constant while this much of a transient may be left.
 FEATURE_UNKNOWN = 1e-8
+#: The chance that a random difference hides a lasting one.
+FALSE_POSITIVE = 1e-6
 _UNMOVED = 2e-14
 
 

@@ -27,6 +27,9 @@ class Scaled(NamedTuple):
     @classmethod
     def of(cls, rows: np.ndarray) -> "Scaled":
         """Ordinary rows, scaled so that their squares neither overflow nor underflow."""
+        squares = np.einsum("tf,tf->t", rows, rows)
+        if ((squares > 1e-190) & (squares < 1e190)).all():
+            return cls(rows, np.zeros(len(rows)))
         peaks = np.abs(rows).max(axis=1, initial=1e-300)
         scales = np.where((peaks < 1e-100) | (peaks > 1e100), peaks, 1.0)
         return cls(rows / scales[:, None], np.log(scales))
@@ -114,6 +117,8 @@ def echo_indicators(
         initial_distance: The distance between the initial states. By default, that between the
             first rows.
     """
+    from .kernels import log_distances  # loads Numba
+
     one, other = _trajectory(first, "first"), _trajectory(second, "second")
     if one.shape != other.shape:
         raise ValueError(
@@ -124,10 +129,7 @@ def echo_indicators(
         names = list(first.columns), list(second.columns)
         if names[0] != names[1]:
             raise ValueError(f"first and second must have the same columns, but have {names}.")
-    difference = one - other
-    resolved = np.abs(difference) > _ROUND_OFF * np.maximum(np.abs(one), np.abs(other))
-    distances = Scaled.of(np.where(resolved, difference, 0)).log_norms()
-    distances[~resolved.any(axis=1) & one.any(axis=1)] = np.nan
+    distances = log_distances(one, other, _ROUND_OFF)
     if initial_distance is None:
         start = distances[0]
         if not np.isfinite(start):
@@ -167,6 +169,6 @@ def _trajectory(data: ArrayLike, argument: str) -> np.ndarray:
     if rows.ndim not in (1, 2) or not rows.size:
         raise ValueError(f"{argument} must have shape (T,) or (T, features), not {rows.shape}.")
     rows = rows.reshape(len(rows), -1)
-    if not (finite := np.isfinite(rows).all(axis=1)).all():
-        raise ValueError(f"{argument} must be finite, but row {finite.argmin()} is not.")
-    return rows
+    if not (finite := np.isfinite(rows)).all():
+        raise ValueError(f"{argument} must be finite, but row {finite.all(1).argmin()} is not.")
+    return np.ascontiguousarray(rows)

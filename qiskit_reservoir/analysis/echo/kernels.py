@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ...engine.kernels.jit import kernel
+from ...engine.kernels.jit import helper, kernel
 
 
 @kernel
@@ -47,30 +47,82 @@ def log_spreads(values: np.ndarray, logs: np.ndarray, window: int, floor: float)
     times its mean.
     """
     count, width = values.shape
-    result = np.full(count, np.nan)
-    factors = np.empty(window)
-    for t in range(window - 1, count):
-        first = t - window + 1
-        top = -np.inf
-        for k in range(window):
-            top = max(top, logs[first + k])
-        if top == -np.inf:
-            continue
-        for k in range(window):
-            factors[k] = 1.0 if logs[first + k] == top else math.exp(logs[first + k] - top)
-        norm = 0.0
-        for column in range(width):
-            mean = variance = 0.0
-            for k in range(window):
-                mean += values[first + k, column] * factors[k]
-            mean /= window
-            for k in range(window):
-                variance += (values[first + k, column] * factors[k] - mean) ** 2
-            variance /= window
-            if variance > (floor * mean) ** 2:
-                norm = math.hypot(norm, variance)
-        if norm > 0:
-            result[t] = top + 0.5 * math.log(norm)
+    result, variances = np.full(count, np.nan), np.empty(width)
+    # Rows are summed outwards from a pivot that `window` windows share. No sum is ever taken from
+    # another, so an early, large transient leaves no round-off in a later, small variance.
+    sums, squares = np.zeros((2, window, width)), np.zeros((2, window, width))
+    tops = np.empty((2, window))
+    for pivot in range(window - 1, count, window):
+        ahead = min(window, count - pivot)
+        _sum_outwards(values, logs, pivot, -1, sums[0], squares[0], tops[0])
+        _sum_outwards(values, logs, pivot, 1, sums[1], squares[1], tops[1, :ahead])
+        for after in range(ahead):
+            before = window - 1 - after
+            top = max(tops[0, before], tops[1, after])
+            early, late = _ratio(tops[0, before], top), _ratio(tops[1, after], top)
+            origin = _ratio(logs[pivot], top)
+            for k in range(width):
+                shift = (early * sums[0, before, k] + late * sums[1, after, k]) / window
+                square = early**2 * squares[0, before, k] + late**2 * squares[1, after, k]
+                variance, mean = square / window - shift**2, origin * values[pivot, k] + shift
+                variances[k] = variance if variance > (floor * mean) ** 2 else 0.0
+            spread = top + 0.5 * _log_norm(variances)
+            result[pivot + after] = spread if spread > -np.inf else np.nan
+    return result
+
+
+@helper
+def _sum_outwards(
+    values: np.ndarray,
+    logs: np.ndarray,
+    pivot: int,
+    direction: int,
+    sums: np.ndarray,
+    squares: np.ndarray,
+    tops: np.ndarray,
+) -> None:
+    """Running sums of the rows less the pivot's, and of their squares, over ``exp(tops)``."""
+    tops[0] = logs[pivot]
+    for n in range(1, len(tops)):
+        row = pivot + direction * n
+        top = tops[n] = max(tops[n - 1], logs[row])
+        kept, own, origin = _ratio(tops[n - 1], top), _ratio(logs[row], top), _ratio(tops[0], top)
+        for k in range(values.shape[1]):
+            change = own * values[row, k] - origin * values[pivot, k]
+            sums[n, k] = kept * sums[n - 1, k] + change
+            squares[n, k] = kept**2 * squares[n - 1, k] + change**2
+
+
+@helper
+def _ratio(log: float, top: float) -> float:
+    return 1.0 if log == top else math.exp(log - top)
+
+
+@helper
+def _log_norm(vector: np.ndarray) -> float:
+    """The logarithm of a vector's length, even where its square would not fit in a double."""
+    square = 0.0
+    for k in range(len(vector)):
+        square += vector[k] ** 2
+    if 1e-280 < square < 1e280:
+        return 0.5 * math.log(square)
+    length = 0.0
+    for k in range(len(vector)):
+        length = math.hypot(length, vector[k])
+    return math.log(length) if length else -np.inf
+
+
+@kernel
+def log_distances(one: np.ndarray, other: np.ndarray, floor: float) -> np.ndarray:
+    """The log distance between rows; NaN where they differ by under ``floor`` times their size."""
+    result, difference = np.empty(len(one)), np.empty(one.shape[1])
+    for t in range(len(one)):
+        for k in range(len(difference)):
+            a, b = one[t, k], other[t, k]
+            difference[k] = a - b if abs(a - b) > floor * max(abs(a), abs(b)) else 0.0
+        result[t] = _log_norm(difference)
+        if result[t] == -np.inf and one[t].any():
+            result[t] = np.nan
     return result
 
 

@@ -10,13 +10,12 @@ import math
 import numpy as np
 
 from .components import Component
-from .finding import FEATURE_ROUND_OFF, Finding, decide, unmoved_state
+from .finding import FALSE_POSITIVE, FEATURE_ROUND_OFF, Finding, decide, unmoved_state
 from .propagation import gaussian_vectors, propagate
 from .source import Source
 
 #: About twenty seconds.
 PROBING_CYCLES = 4e10
-_FALSE_POSITIVE = 1e-6
 _NO_LOSS = 1e-12
 # A feature's share of the probe is round-off below the first, and no transient above the second.
 _UNSEEN, _SEEN = 1e-10, 1e-4
@@ -81,8 +80,8 @@ class _Probe:
 
     @property
     def vanished(self) -> bool:
-        """Whether the steps so far provably shrink the trace distance of any two states."""
-        return self._log_length + math.log(self._component.diameter) < math.log(_FALSE_POSITIVE)
+        """Whether the steps so far shrink every difference."""
+        return self._log_length < math.log(FALSE_POSITIVE)
 
     @property
     def forgets(self) -> tuple[bool | None, ...]:

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..nilpotent import ERASED
 from .components import Component
 from .indicators import Scaled
 
-#: What is left of a unit vector after one step is round-off below this.
-ERASED = 1e-14
 _COMPILED_SIZE = 16
 _COMPILED_ENTRIES = 2**22
 # Steps between rescalings aim to change the length by the first factor, and never by the second.

@@ -7,9 +7,10 @@ from itertools import product
 import numpy as np
 from numpy.polynomial import legendre
 
+from ..nilpotent import ERASED, SUSPECT_RADIUS, are_nilpotent
 from .components import Component
 from .dense import DENSE_SIZE
-from .propagation import ERASED, gaussian_vectors
+from .propagation import gaussian_vectors
 from .source import Source, quantiles
 
 #: Up to this length of the carried vector, a radius is cheap enough to find at every input.
@@ -17,7 +18,6 @@ EVERY_INPUT_SIZE = 64
 _BATCH_DOUBLES = 2**21
 _KRYLOV_SIZE = 40
 _KRYLOV_CYCLES = 2e10
-_SUSPECT_RADIUS = 0.05
 _NODES = 8
 _LOG_TOLERANCE = 2e-7
 _SAMPLES = 4096
@@ -31,20 +31,11 @@ def spectral_radii(matrices: np.ndarray) -> np.ndarray:
         radii = cubic_radii(np.ascontiguousarray(matrices))
     else:
         radii = np.full(len(matrices), np.nan)
-    if (radii >= _SUSPECT_RADIUS).all():
+    if (radii >= SUSPECT_RADIUS).all():
         return np.asarray(radii)
     if (missing := np.isnan(radii)).any():
         radii[missing] = np.abs(np.linalg.eigvals(matrices[missing])).max(axis=-1, initial=0)
-    # Round-off of 1e-16 gives a matrix with M**k = 0 eigenvalues of 1e-16 ** (1 / k).
-    (suspects,) = np.nonzero((radii < _SUSPECT_RADIUS) & (radii > 0) & (matrices.shape[-1] > 1))
-    if len(suspects):
-        factors = matrices[suspects]
-        powers = np.broadcast_to(np.eye(factors.shape[-1]), factors.shape)
-        for _ in range(min(factors.shape[-1], 12)):
-            powers = factors @ powers
-            peaks = np.abs(powers).max(axis=(1, 2), keepdims=True)
-            radii[suspects[peaks.ravel() < ERASED]] = 0
-            powers = powers / np.maximum(peaks, ERASED)
+    radii[are_nilpotent(matrices, radii)] = 0
     return np.asarray(radii)
 
 

@@ -31,6 +31,9 @@ class EchoState:
     :math:`M(u)` is the linear part of the step. The verdict and the washout concern the features;
     radii and exponents concern the whole state, read or not. Each field is computed on first use
     and then kept. An answer is ``None``, and a number NaN, where it could not be settled.
+
+    Limits count the qubits that one group of interacting qubits *carries* from step to step: a
+    qubit that is reset does not count, and a measured one counts as half.
     """
 
     _analyses: Analyses
@@ -47,7 +50,7 @@ class EchoState:
 
     @property
     def responds(self) -> bool | None:
-        """Whether some feature keeps a variance above round-off for ever."""
+        """Whether some feature keeps varying by more than round-off, about 1e-12 of its scale."""
         return self._analyses.verdict.responds
 
     @property
@@ -82,18 +85,26 @@ class EchoState:
     def effective_radius(self) -> float:
         r"""The geometric mean of :math:`\rho(M(u))` (Eq. 23).
 
-        It is taken over the inputs if they were given, and else over their distribution.
+        It is taken over the inputs if they were given, and else over their distribution. With
+        several continuous channels, 4,096 quasi-random inputs stand for that. Beyond three carried
+        qubits it is an estimate from 32 representative inputs, falling to 4 beyond six.
         """
         return self._analyses.effective_radius
 
     @property
     def mean_square_radius(self) -> float:
-        r""":math:`\rho(E[M \otimes M])`: the factor per step of a difference's mean square."""
+        r""":math:`\rho(E[M \otimes M])`: the factor per step of a difference's mean square.
+
+        Beyond four carried qubits it is estimated from the samples behind `lyapunov_exponent`.
+        """
         return self._analyses.mean_square_radius
 
     @property
     def lyapunov_exponent(self) -> float:
-        """The change per step in the logarithm of a difference, along a typical series."""
+        """The change per step in the logarithm of a difference, along a typical series.
+
+        Beyond five carried qubits it is NaN if the slowest mode takes too long to stand out.
+        """
         return self._analyses.growth.exponent
 
     @property
@@ -103,17 +114,24 @@ class EchoState:
 
     @property
     def joint_radius_bounds(self) -> tuple[float, float]:
-        """Bounds on the joint spectral radius. Below 1, every series in the range is forgotten."""
+        """Bounds on the joint spectral radius. Below 1, every series in the range is forgotten.
+
+        The upper bound comes from a refined grid over the range, so it is numerical evidence and
+        no proof. Beyond three channels or three carried qubits it is 1.
+        """
         return self._analyses.joint_radius_bounds
 
     @property
     def schur_certificates(self) -> tuple[SchurCertificate, ...] | None:
-        """For each component, a metric that every input contracts; ``None`` unless all have one."""
+        """For each component, a metric that every input contracts; ``None`` unless all have one.
+
+        They are the evidence for the upper of `joint_radius_bounds`, and share its limits.
+        """
         return self._analyses.schur_certificates
 
     @property
     def conditions(self) -> TheoremConditions:
-        """The conditions of Theorem III.4, over the input range."""
+        """Theorem III.4's conditions over the input range; limited as `joint_radius_bounds`."""
         return self._analyses.conditions
 
     @property
@@ -124,7 +142,8 @@ class EchoState:
     def washout_for(self, tolerance: float) -> int | None:
         """Return how many first rows to drop, or ``None`` unless the features forget.
 
-        It is also ``None`` where they forget too slowly for the rate to be found.
+        It is also ``None`` where they forget too slowly for the rate to be found. It is sampled
+        beyond three carried qubits, and a very long one is extrapolated at the slowest rate.
 
         Args:
             tolerance: How far a feature may then differ between any two initial states, as a root
@@ -142,7 +161,12 @@ class EchoState:
 
     @property
     def indicators(self) -> Indicators:
-        """The features' indicators along `inputs`, from two random pure product states."""
+        """The features' indicators along `inputs`, from two random pure product states.
+
+        Those are states of the carried qubits, and their distance is that of the components' Pauli
+        vectors laid end to end. Their difference is propagated and rescaled, not subtracted, so the
+        logarithms stay accurate below the smallest double.
+        """
         return self._analyses.indicators
 
     @property
@@ -172,7 +196,7 @@ class EchoState:
 
     @property
     def spectral_radius(self) -> float:
-        r""":math:`\rho(W)`."""
+        r""":math:`\rho(W)`; beyond five carried qubits, by an iteration that may end in NaN."""
         return self._analyses.spectral_radius
 
     @property

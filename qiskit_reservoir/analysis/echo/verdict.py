@@ -9,11 +9,14 @@ from ...engine.pauli import PauliState
 from .components import Component
 from .dense import DENSE_SIZE, NO_LOSS, SURE_LOSS, examine_densely
 from .finding import FEATURE_ROUND_OFF, FEATURE_UNKNOWN, Finding, all_of, decide, unmoved_state
+from .krylov import examine_by_krylov
 from .probing import examine_by_probing
 from .rates import mean_square_radius
 from .source import Source
 
 _NAMED_FEATURES = 4
+# From this length of the carried vector, iteration is worth trying before whole matrices.
+_ITERATED_SIZE = 128
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,13 @@ def examine(component: Component, source: Source) -> Finding:
     if component.size > DENSE_SIZE:
         from .local_noise import examine_by_local_noise  # loads the engine
 
-        return examine_by_local_noise(component, source) or examine_by_probing(component, source)
+        return (
+            examine_by_local_noise(component, source)
+            or examine_by_krylov(component, source)
+            or examine_by_probing(component, source)
+        )
+    if component.size >= _ITERATED_SIZE and (found := examine_by_krylov(component, source)):
+        return found
     finding = examine_densely(component, source)
     discrete = any(source.distribution.marginals[c].is_discrete for c in component.part.channels)
     if discrete and finding.state_forgets is False and component.size <= 64:
@@ -68,10 +77,9 @@ def judge(components: Sequence[Component], findings: Sequence[Finding], source: 
         for feature, answer in zip(component.features, finding.forgets, strict=True):
             answers[feature].append(answer)
     feature_forgets = tuple(map(all_of, answers))
-    variation = _variation(components, [finding.settled for finding in findings], source)
-    feature_responds = decide(
-        variation > np.maximum(FEATURE_ROUND_OFF, 4 * uncertainty), uncertainty < FEATURE_UNKNOWN
-    )
+    settled = [finding.settled for finding in findings]
+    varies = _varies(components, settled, source, np.maximum(FEATURE_ROUND_OFF, 4 * uncertainty))
+    feature_responds = decide(varies, uncertainty < FEATURE_UNKNOWN)
     forgets = all_of(feature_forgets)
     responds = True if True in feature_responds else None if None in feature_responds else False
     holds = all_of([forgets, responds])
@@ -94,25 +102,31 @@ def judge(components: Sequence[Component], findings: Sequence[Finding], source: 
     )
 
 
-def _variation(
-    components: Sequence[Component], states: Sequence[np.ndarray], source: Source
+def _varies(
+    components: Sequence[Component],
+    states: Sequence[np.ndarray],
+    source: Source,
+    threshold: np.ndarray | float,
 ) -> np.ndarray:
-    """Each feature's range under common inputs, in which contributions may cancel."""
-    steps = min(c.affordable_steps(1e9, 12, 256) if c.is_quantum else 12 for c in components)
-    inputs = source.explore(np.random.default_rng(1), steps)
-    features = np.zeros((steps, len(source.reservoir.feature_names)))
-    for component, state in zip(components, states, strict=True):
-        if len(component.features):
-            reads = component.part.run(state[None], inputs)[1][0]
-            features[:, component.features] += component.relative(reads)
-    return np.ptp(features, axis=0)
+    """Whether each feature's range exceeds ``threshold``; components' contributions may cancel."""
+    most = min(c.affordable_steps(1e9, 12, 256) if c.is_quantum else 12 for c in components)
+    inputs = source.explore(np.random.default_rng(1), most)
+    for steps in (4, most):
+        features = np.zeros((steps, source.reservoir.num_features))
+        for component, state in zip(components, states, strict=True):
+            if len(component.features):
+                reads = component.part.run(state[None], inputs[:steps])[1][0]
+                features[:, component.features] += component.relative(reads)
+        if (varies := np.ptp(features, axis=0) > threshold).all():
+            break
+    return np.asarray(varies)
 
 
 def _has_silent_state(components: Sequence[Component], source: Source) -> bool:
     """Whether some state gives constant features, so that they cannot both forget and respond."""
     read = [component for component in components if len(component.features)]
     states = [state for c in read if (state := unmoved_state(c, source)) is not None]
-    return len(states) == len(read) and _variation(read, states, source).max() < FEATURE_ROUND_OFF
+    return len(states) == len(read) and not _varies(read, states, source, FEATURE_ROUND_OFF).any()
 
 
 def _is_unital(component: Component, source: Source) -> bool:

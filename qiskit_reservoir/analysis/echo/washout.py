@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from ..nilpotent import ERASED
 from .components import Component
 from .probing import PROBING_CYCLES
-from .propagation import ERASED, gaussian_vectors, propagate
+from .propagation import gaussian_vectors, propagate
 from .rates import moment_terms, radius_of_terms
 from .source import Source
 from .subspaces import readable_projector

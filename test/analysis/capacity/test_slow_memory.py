@@ -9,7 +9,8 @@ from qiskit.quantum_info import Kraus, Pauli, SparsePauliOp
 
 from qiskit_reservoir import Reservoir
 from qiskit_reservoir.analysis import exact_capacity
-from qiskit_reservoir.library import hamiltonian_reservoir
+from qiskit_reservoir.analysis.capacity.exact.stationary import stationary_moments
+from qiskit_reservoir.library import hamiltonian_reservoir, sk_hamiltonian
 
 
 def precise_capacity(hamiltonian):
@@ -90,3 +91,21 @@ def test_each_degree_has_its_own_tail_unless_it_has_a_limit():
     assert min(summed.tails[:2]) > 1e-4
     assert summed.tails[2] == 0
     assert summed.by_degree == pytest.approx(listed.by_degree, abs=1e-9)
+
+
+@pytest.mark.parametrize(("field", "disorder"), [(0.01, 0.01), (100, 100)])
+def test_the_slowest_corners_of_four_spins_match_elimination(field, disorder):
+    reservoir = hamiltonian_reservoir(sk_hamiltonian(4, field=field, disorder=disorder, seed=1))
+    moments = stationary_moments(reservoir, None)
+    (part,) = moments.parts
+    # The covariance is symmetric, which quarters the equations' matrix.
+    rows, columns = np.triu_indices(63)
+    upper = sum(a[rows][:, :, None] * a[columns][:, None] for a in part.steps)
+    system = upper[:, rows, columns] + upper[:, columns, rows] * (rows < columns)
+    state = np.empty((63, 63))
+    state[rows, columns] = state[columns, rows] = np.linalg.solve(
+        np.eye(len(rows)) - system, (part.drives.T @ part.drives)[rows, columns]
+    )
+    covariance = part.direct.T @ part.direct + sum(r @ state @ r.T for r in part.readers)
+    whitener = moments.whitener()
+    np.testing.assert_allclose(whitener @ covariance @ whitener.T, np.eye(4), atol=1e-6)

@@ -42,10 +42,12 @@ KNOWN = {
 }  # fmt: skip
 
 
-@pytest.fixture(params=["dense", "matrix-free"])
+@pytest.fixture(params=["dense", "krylov", "probing"])
 def method(request, monkeypatch):
-    if request.param == "matrix-free":
+    if request.param != "dense":
         monkeypatch.setattr(verdict, "DENSE_SIZE", 1)
+    if request.param == "probing":
+        monkeypatch.setattr(verdict, "examine_by_krylov", lambda *_: None)
     return request.param
 
 
@@ -53,7 +55,7 @@ def method(request, monkeypatch):
 def test_known_verdicts(name, method):
     build, *answers, words = KNOWN[name]
     result = echo_state(build())
-    if method == "matrix-free" and name == "flipping X":
+    if method != "dense" and name == "flipping X":
         assert result.responds is not True
     else:
         assert result.responds is answers[2]

@@ -38,7 +38,8 @@ def exact_capacity(
             The default is uniform on the reservoir's ``input_range``.
 
     Returns:
-        The capacity by degree and delay. Its rank is that of the features without shot noise.
+        The capacity by degree and delay. Its rank is that of the features without shot noise:
+        the combinations whose variance is above round-off and above 1e-12 of the largest.
 
     Raises:
         ValueError: If the features have no stationary state, or the reservoir is too large.

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from ....simulation.linear import LinearPart
-from ...distributions import InputDistribution
+from ...echo.components import Component
+from ...echo.finding import all_of
+from ...echo.krylov import find_contraction
+from ...echo.source import Source
+from ...echo.verdict import examine
 from ...moments import Expansion, second_moment
 from .solver import DIRECT_UNKNOWNS, eliminate, stationary_mean
 
 # A memory this long cannot be told from an endless one in double precision.
 _LONGEST_MEMORY = 1e10
-_PROBE_CYCLES = 3e9
-_PROBE_STEPS = 2**22
 _ADVICE = "echo_state says more."
 
 
@@ -45,9 +47,7 @@ class CentredPart:
     direct: np.ndarray
 
 
-def centre(
-    expansion: Expansion, weights: np.ndarray, distribution: InputDistribution
-) -> CentredPart:
+def centre(expansion: Expansion, weights: np.ndarray, source: Source) -> CentredPart:
     """Centre a part whose reads enter the features with ``weights``.
 
     Raises:
@@ -60,22 +60,14 @@ def centre(
     steps, influx = expansion.steps[:, 1:, 1:], expansion.steps[:, 1:, 0]
     readers = reads[:, :, 1:]
     if (part.size - 1) ** 2 > DIRECT_UNKNOWNS:
-        _require_fading_reads(part, weights, distribution)
+        _require_forgetting(Component(part, rows, weights, np.abs(weights).sum(axis=1)), source)
         mean = stationary_mean(steps[0], influx[0])
     else:
         if not _contracts(steps):
             seen = _visible_subspace(steps, readers)
             steps, influx, readers = seen @ steps @ seen.T, influx @ seen.T, readers @ seen.T
             if not _contracts(steps):
-                cause = (
-                    f"features on qubits {list(part.qubits)} do not forget the initial state, "
-                    f"or take over {_LONGEST_MEMORY:.0e} steps, which round-off hides"
-                    if part.qubits
-                    else "the variance of its state grows without end"
-                )
-                raise NoStationaryStateError(
-                    f"reservoir has no stationary state, and so no capacity: {cause}. {_ADVICE}"
-                )
+                raise _no_stationary_state(part)
         mean = eliminate(steps[0], influx[0])
     drives, direct = influx + steps @ mean, reads[:, :, 0] + readers @ mean
     means = direct[0].copy()
@@ -103,32 +95,26 @@ def _visible_subspace(steps: np.ndarray, readers: np.ndarray) -> np.ndarray:
     return directions[lengths > 1e-11]
 
 
-def _require_fading_reads(
-    part: LinearPart, weights: np.ndarray, distribution: InputDistribution
-) -> None:
-    """Follow a random difference of two states until the features no longer show it.
+def _require_forgetting(component: Component, source: Source) -> None:
+    """Refuse a part that is too large for `_contracts`, unless `echo_state` would pass it."""
+    if find_contraction(component, source):
+        return
+    if (forgets := all_of(examine(component, source).forgets)) is False:
+        raise _no_stationary_state(component.part)
+    if forgets is None:
+        raise NoStationaryStateError(
+            "reservoir has no stationary state, or forgets too slowly to tell: features on qubits "
+            f"{list(component.part.qubits)} still show the initial state. {_ADVICE}"
+        )
 
-    A channel never increases the trace distance, so this implies decay in mean square. The run
-    goes past its budget only while the difference keeps halving.
-    """
-    rng = np.random.default_rng(0)
-    difference = rng.standard_normal((1, part.size))
-    difference[0, 0] = 0
-    cycles = part.dynamics.steady.cost + weights.size / 4
-    limit = min(max(_PROBE_CYCLES / cycles, 8192), _PROBE_STEPS)
-    done, earlier = 0, np.inf
-    while done < limit:
-        count = min(max(done, 128), 4096)
-        difference, reads = part.run(difference, distribution.sample(rng, count))
-        done += count
-        length = float(np.linalg.norm(difference))
-        if length < 1e-6 or (count == 4096 and np.abs(reads[0] @ weights.T).max() < 1e-9):
-            return
-        if done <= limit / 2:
-            earlier = length
-        elif done >= limit and length < earlier / 2:
-            limit, earlier = 2 * done, length
-    raise NoStationaryStateError(
-        f"reservoir has no stationary state, or forgets too slowly to tell: features on qubits "
-        f"{list(part.qubits)} still show the initial state after {done:,} steps. {_ADVICE}"
+
+def _no_stationary_state(part: LinearPart) -> NoStationaryStateError:
+    cause = (
+        f"features on qubits {list(part.qubits)} do not forget the initial state, "
+        f"or take over {_LONGEST_MEMORY:.0e} steps, which round-off hides"
+        if part.qubits
+        else "the variance of its state grows without end"
+    )
+    return NoStationaryStateError(
+        f"reservoir has no stationary state, and so no capacity: {cause}. {_ADVICE}"
     )

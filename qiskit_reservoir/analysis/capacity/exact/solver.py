@@ -1,19 +1,20 @@
 """Fixed points of the linear maps that advance a state's mean and covariance."""
 
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+from scipy.linalg.lapack import dgecon, dgetrf, dgetrs
 
+from ...arnoldi import Map, arnoldi
 from ...moments import Expansion, second_moment
-
-Map = Callable[[np.ndarray], np.ndarray]
 
 #: Up to this many unknowns, elimination beats iteration.
 DIRECT_UNKNOWNS = 1024
 _FALLBACK_UNKNOWNS = 4096
 _SINGLE_PRECISION_UNKNOWNS = 2**15
-_KRYLOV_NUMBERS = 2**28
+_KRYLOV_BYTES = 2**31
+_INVERTED_SIZE = 1024
+_SLOW_STEPS = 256
 _MAX_CYCLES = 40
 _MAX_SQUARINGS = 24
 
@@ -43,12 +44,11 @@ def stationary_covariance(
     """
     if source.size > DIRECT_UNKNOWNS:
         try:
-            if advance:
-                return iterate(advance, source, tolerance, start)
             inverse = _slow_modes(left[0], right[0])
             is_costly = not inverse and source.size > _SINGLE_PRECISION_UNKNOWNS
-            rough = _by_terms(left, right, np.float32) if is_costly else None
-            return iterate(_by_terms(left, right), source, tolerance, start, rough, inverse)
+            rough = (advance or _by_terms(left, right, np.float32)) if is_costly else None
+            advance = advance or _by_terms(left, right)
+            return iterate(advance, source, tolerance, start, rough, inverse)
         except ArithmeticError:
             if source.size > _FALLBACK_UNKNOWNS:
                 raise
@@ -65,20 +65,19 @@ def iterate(
 ) -> np.ndarray:
     """A solution of ``x = advance(x) + source``, which need not be the only one.
 
-    Corrections come from ``rough``, a cheaper approximation, for as long as they help. The
-    residual that decides is always that of ``advance``. ``inverse`` roughly solves the problem for
-    any source, which saves iterations.
+    Corrections come from ``rough``, the same map in single precision, for as long as they help.
+    The residual that decides is always that of ``advance``. ``inverse`` roughly solves the problem
+    for any source, which saves iterations.
     """
-    from scipy.sparse.linalg import LinearOperator, gmres
 
-    precondition: Map = inverse or np.asarray
+    def apply(flat: np.ndarray) -> np.ndarray:
+        x = flat.reshape(source.shape)
+        if not inverse:
+            return (rough or advance)(x).ravel()
+        guess = inverse(x)
+        return np.ravel(x - (guess - advance(guess)))
 
-    def subtract(x: np.ndarray) -> np.ndarray:
-        x = precondition(x.reshape(source.shape))
-        image = (rough or advance)(x)
-        return np.subtract(x, image, out=image).ravel()
-
-    size, scale = source.size, np.linalg.norm(source)
+    scale = np.linalg.norm(source)
     solution = np.zeros_like(source) if start is None else start.copy()
     residual = source if start is None else source + advance(solution) - solution
     previous = np.inf
@@ -95,14 +94,9 @@ def iterate(
                 break
             rough = None
         previous = error
-        correction, _ = gmres(
-            LinearOperator((size, size), subtract, dtype=float),
-            residual.ravel() / error,
-            rtol=max(0.5 * goal / error, 1e-6 if rough else 1e-12),
-            restart=min(200, _KRYLOV_NUMBERS // size),
-            maxiter=1,
-        )
-        solution += error * precondition(correction.reshape(source.shape))
+        aim = max(0.5 * goal, (1e-6 if rough else 1e-12) * error)
+        correction = _correction(apply, residual, aim, np.float32 if rough else np.float64)
+        solution += inverse(correction) if inverse else correction
         residual = source + advance(solution) - solution
     raise ArithmeticError(
         "The stationary state did not converge: the reservoir forgets too slowly for its size. "
@@ -110,16 +104,44 @@ def iterate(
     )
 
 
+def _correction(apply: Map, residual: np.ndarray, aim: float, dtype: type) -> np.ndarray:
+    """One cycle of GMRES."""
+    count = min(200, _KRYLOV_BYTES // (residual.size * np.dtype(dtype).itemsize))
+    for projection in arnoldi(apply, residual.ravel(), count, dtype):
+        if projection.residual < aim:
+            break
+    return projection.fixed_point().reshape(residual.shape)
+
+
 def stationary_mean(step: np.ndarray, influx: np.ndarray) -> np.ndarray:
     """A solution of ``x = step @ x + influx`` for a large step, which may have others."""
+    step = np.ascontiguousarray(step)
+    if len(step) <= _INVERTED_SIZE and _is_slow(step, step):
+        decay = np.eye(len(step)) - step
+        factors, pivots, _ = dgetrf(decay)
+        if dgecon(factors, np.linalg.norm(decay, 1))[0] > 1e-13:
+            return np.asarray(dgetrs(factors, pivots, influx)[0])
     try:
-        return iterate(step.copy().__matmul__, influx, 1e-15)
+        return iterate(step.__matmul__, influx, 1e-15)
     except ArithmeticError:
         return np.linalg.lstsq(np.eye(len(step)) - step, influx, rcond=1e-12)[0]
 
 
+def _is_slow(left: np.ndarray, right: np.ndarray) -> bool:
+    """Whether much is left of ``left**k @ X @ right.T**k`` after many steps."""
+    rng = np.random.default_rng(0)
+    x, y = rng.standard_normal(len(left)), rng.standard_normal(len(right))
+    for _ in range(_SLOW_STEPS):
+        x, y = left @ x, right @ y
+        if (x @ x) * (y @ y) < 1e-4:
+            return False
+    return True
+
+
 def _slow_modes(left: np.ndarray, right: np.ndarray) -> Map | None:
     """The map ``X -> sum(left**k @ X @ right.T**k)``, if that sum is long but has an end."""
+    if max(len(left), len(right)) > _INVERTED_SIZE or not _is_slow(left, right):
+        return None
     powers = [(left, right)]
     while np.linalg.norm(left) * np.linalg.norm(right) > 0.1:
         if len(powers) > _MAX_SQUARINGS:
@@ -132,14 +154,15 @@ def _slow_modes(left: np.ndarray, right: np.ndarray) -> Map | None:
             x = x + a @ x @ b.T
         return x
 
-    return inverse if len(powers) > 9 else None
+    return inverse
 
 
 def _by_terms(left: np.ndarray, right: np.ndarray, dtype: type = float) -> Map:
     left, right = left.astype(dtype, order="C"), right.astype(dtype, order="C")
 
     def advance(x: np.ndarray) -> np.ndarray:
-        x, total = x.astype(dtype, copy=False), np.zeros(x.shape)
+        x = x.astype(dtype, copy=False)
+        total = np.zeros_like(x)
         for a, b in zip(left, right, strict=True):
             total += a @ x @ b.T
         return total
@@ -147,11 +170,13 @@ def _by_terms(left: np.ndarray, right: np.ndarray, dtype: type = float) -> Map:
     return advance
 
 
-def by_kernel(expansion: Expansion) -> Map:
-    """Advance a part's own covariance gate by gate, which beats products of large matrices."""
+def by_kernel(expansion: Expansion) -> Map | None:
+    """Advance a part's own covariance gate by gate, if that beats products of matrices."""
     from numba import get_num_threads
 
     part, inputs, size = expansion.part, expansion.inputs, expansion.part.size
+    if size < 1024 or part.dynamics.steady.cost > size**2 / 16:
+        return None
     coupling = expansion.from_inputs.T @ expansion.from_inputs
     count, width = len(inputs), 16
     # The half-finished products are kept in strips, so that each is transposed within the cache.
@@ -176,6 +201,6 @@ def by_kernel(expansion: Expansion) -> Map:
             for stage in (multiply_right, multiply_left):
                 list(pool.map(stage, range(0, size, width)))
         # This is the transpose, which is as good: a part's own covariance is symmetric.
-        return whole[1:, 1:].copy()
+        return whole[1:, 1:].astype(x.dtype)
 
     return advance

@@ -17,6 +17,7 @@ from ....simulation.linear import (
     linear_model,
 )
 from ...distributions import input_distribution
+from ...echo.source import Source
 from ...moments import TooManyTermsError, expand
 from .noise import ShotNoise
 from .parts import CentredPart, centre
@@ -86,7 +87,8 @@ def stationary_moments(
         raise ValueError(
             f"reservoir is too large for exact capacities. {error} {_ESTIMATE}"
         ) from None
-    parts = [centre(e, model.weights[:, e.part.columns], inputs) for e in expansions]
+    source = Source(reservoir, inputs)
+    parts = [centre(e, model.weights[:, e.part.columns], source) for e in expansions]
 
     states: dict[tuple[int, int], np.ndarray] = {}
     signal, spreads = _covariance(parts, varying, 2e-6, states)
@@ -168,7 +170,7 @@ def _covariance(
             a.drives[left].T @ b.drives[right],
             tolerance,
             states.get((i, j)),
-            by_kernel(a.expansion) if i == j and a.steps.shape[1] > _DENSE_SIZE else None,
+            by_kernel(a.expansion) if i == j else None,
         )
         if state.size > DIRECT_UNKNOWNS:
             states[i, j] = state
