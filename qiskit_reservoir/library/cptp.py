@@ -1,15 +1,28 @@
 """Random channels, drawn by projection onto the completely positive, trace-preserving maps."""
 
 from collections.abc import Iterable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
-from qiskit.quantum_info import PTM, Choi, Kraus, Pauli, SparsePauliOp
+from qiskit.quantum_info import (
+    PTM,
+    Chi,
+    Choi,
+    Kraus,
+    Operator,
+    Pauli,
+    SparsePauliOp,
+    Stinespring,
+    SuperOp,
+)
 
 from qiskit_reservoir.circuits.inputs import as_real_array
 from qiskit_reservoir.library.encoding import reset_encoding
 from qiskit_reservoir.reservoir import Reservoir
 from qiskit_reservoir.scalars import as_count
+
+Channel: TypeAlias = PTM | Chi | Choi | Kraus | Operator | Stinespring | SuperOp
 
 # Each iteration diagonalises a matrix of side 4**n, so a further qubit costs 64 times as much.
 _MOST_QUBITS = 5
@@ -19,7 +32,7 @@ _REGULARISER = 1e-8
 _ROUND_OFF = 1e-13
 
 
-def nearest_channel(matrix: ArrayLike | PTM) -> Kraus:
+def nearest_channel(matrix: ArrayLike | Channel) -> Kraus:
     r"""Return the channel whose Pauli transfer matrix is nearest to ``matrix``.
 
     The distance is the Frobenius norm, which is the same for the Choi matrices
@@ -27,9 +40,10 @@ def nearest_channel(matrix: ArrayLike | PTM) -> Kraus:
     trace-preserving map is unique, and a channel is its own.
 
     Args:
-        matrix: A real matrix :math:`O` of shape ``(4**n, 4**n)`` in Qiskit's order, or a ``PTM``,
-            such as an estimate from tomography. It may have up to five qubits, and elements of
-            size up to 100; a channel's lie in [-1, 1].
+        matrix: A real matrix :math:`O` of shape ``(4**n, 4**n)`` in Qiskit's order, a
+            ``TransferMatrix``, or a map in any of Qiskit's forms, such as a ``Choi`` from
+            tomography. It may have up to five qubits, and elements of size up to 100; a channel's
+            lie in [-1, 1].
     """
     choi = Choi(PTM(_as_transfer_matrix(matrix)))
     operators = _project(choi.data, choi.dim[0])
@@ -129,7 +143,9 @@ def _project(choi: np.ndarray, dimension: int) -> np.ndarray:
     raise RuntimeError("The search for the channel nearest to matrix did not converge.")
 
 
-def _as_transfer_matrix(matrix: ArrayLike | PTM) -> np.ndarray:
+def _as_transfer_matrix(matrix: ArrayLike | Channel) -> np.ndarray:
+    if isinstance(matrix, Channel):
+        matrix = PTM(matrix).data
     # Qiskit's PTM holds real numbers in a complex array.
     values = as_real_array(np.real_if_close(matrix, tol=1e-10), "matrix")
     if values.shape not in [(4**n, 4**n) for n in range(1, _MOST_QUBITS + 1)]:

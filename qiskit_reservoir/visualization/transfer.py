@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from qiskit.quantum_info import PTM, Chi, Choi, Operator, SuperOp
 
 from ..circuits.inputs import as_real_array
 from .canvas import GUIDE, add_to_legend, axes_or_new
@@ -101,6 +102,8 @@ def plot_spectrum(
 
 
 def _real_matrix(matrix: ArrayLike) -> np.ndarray:
+    if isinstance(matrix, Chi | Choi | Operator | SuperOp):  # These would pass for arrays.
+        matrix = PTM(matrix).data
     # Qiskit's PTM holds real numbers in a complex array.
     values = as_real_array(np.real_if_close(matrix, tol=1e-10), "matrix")
     size = len(values) if values.ndim else 0

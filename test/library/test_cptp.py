@@ -5,15 +5,21 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from qiskit.quantum_info import (
     PTM,
+    Chi,
     Choi,
     DensityMatrix,
+    Kraus,
+    Operator,
     Pauli,
+    Stinespring,
+    SuperOp,
     pauli_basis,
     random_quantum_channel,
     random_unitary,
 )
 
 from qiskit_reservoir import simulate
+from qiskit_reservoir.analysis import step_ptm
 from qiskit_reservoir.library import nearest_channel, random_cptp_reservoir, reset_encoding
 
 
@@ -119,3 +125,15 @@ def test_bad_matrices_are_refused(matrix, message):
 def test_widths_outside_the_limits_are_refused(num_qubits):
     with pytest.raises(ValueError, match="num_qubits"):
         random_cptp_reservoir(num_qubits)
+
+
+@pytest.mark.parametrize("form", [Chi, Choi, Kraus, Stinespring, SuperOp])
+def test_a_channel_in_another_form_is_not_read_as_a_transfer_matrix(form):
+    damping = Kraus([np.diag([1, 0.8]), np.diag([0.6], k=1)])
+    assert_allclose(ptm_of(nearest_channel(form(damping))), ptm_of(damping), atol=1e-12)
+
+
+def test_a_unitary_and_a_transfer_matrix_are_channels_too():
+    gate, step = Operator(np.eye(4)[[0, 3, 2, 1]]), step_ptm(random_cptp_reservoir(1, seed=0), 0.3)
+    assert_allclose(ptm_of(nearest_channel(gate)), ptm_of(gate), atol=1e-12)
+    assert_allclose(ptm_of(nearest_channel(step)), step.matrix, atol=1e-12)

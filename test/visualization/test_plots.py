@@ -7,7 +7,7 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from qiskit import QuantumCircuit
-from qiskit.quantum_info import PTM
+from qiskit.quantum_info import PTM, Choi
 
 from qiskit_reservoir.visualization import (
     plot_capacity_against_shots,
@@ -192,3 +192,8 @@ def test_bad_data_is_named_before_a_figure_opens(plot, arguments, name):
 def test_an_array_of_axes_is_refused():
     with pytest.raises(TypeError, match="ax must be one"):
         plot_memory_curve([1], ax=Figure().subplots(2))
+
+
+def test_a_choi_matrix_is_not_drawn_as_a_transfer_matrix():
+    ax = plot_ptm(Choi(PTM(np.diag([1, 0.5, 0.5, 1]))), ax=Figure().subplots())
+    assert_allclose(ax.images[0].get_array(), np.diag([1, 0.5, 0.5, 1]), atol=1e-12)
