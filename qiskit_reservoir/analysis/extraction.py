@@ -12,14 +12,14 @@ from qiskit.circuit.library import (
     Initialize,
     PauliEvolutionGate,
     UnitaryGate,
-    get_standard_gate_name_mapping,
 )
-from qiskit.quantum_info import PTM, Kraus, Operator, SparsePauliOp, SuperOp
+from qiskit.quantum_info import Kraus, Operator, SparsePauliOp, SuperOp, pauli_basis
 
 from qiskit_reservoir.analysis.ptm import TransferMatrix
 from qiskit_reservoir.circuits.actions import Applied
-from qiskit_reservoir.circuits.kinds import is_composite, is_indivisible
+from qiskit_reservoir.circuits.kinds import is_composite, is_indivisible, is_measure, is_reset
 from qiskit_reservoir.device.noise import lookup_name
+from qiskit_reservoir.scalars import as_count
 
 if TYPE_CHECKING:
     from qiskit_aer.noise import NoiseModel
@@ -28,8 +28,10 @@ if TYPE_CHECKING:
 MAX_QUBITS = 6
 
 _AER_INSTRUCTIONS = frozenset({"delay", "kraus", "quantum_channel", "reset"})
-_STANDARD_GATES = frozenset(get_standard_gate_name_mapping())
 _DEPHASE = Kraus([np.diag([1.0, 0.0]), np.diag([0.0, 1.0])]).to_instruction()
+# Unlike Aer's own reset, this attracts no error of that name.
+_RESET = Kraus([np.diag([1.0, 0.0]), np.diag([1.0], k=1)]).to_instruction()
+_TO_PAULI = pauli_basis(1).to_matrix(array=True).reshape(4, 4)
 
 _Placed = tuple[Operation, tuple[int, ...]]
 
@@ -119,12 +121,12 @@ def _flatten(
 
 
 def _is_indivisible(operation: Operation) -> bool:
-    is_primitive = operation.name in (*_AER_INSTRUCTIONS, "measure") and not is_composite(operation)
-    return is_primitive or is_indivisible(operation)
+    is_native = operation.name in _AER_INSTRUCTIONS and not is_composite(operation)
+    return is_native or is_measure(operation) or is_reset(operation) or is_indivisible(operation)
 
 
 def _noise_key(operation: Operation) -> str:
-    if isinstance(operation, PauliEvolutionGate) and operation.label.startswith("exp(-it"):
+    if isinstance(operation, PauliEvolutionGate) and str(operation.label).startswith("exp(-it"):
         return operation.name  # its automatic label is not the user's choice
     return lookup_name(operation)
 
@@ -135,13 +137,14 @@ def _ends(
     """Where each of the matrix's qubits enters the circuit, and where it leaves."""
     everything = range(circuit.num_qubits)
     if qubits is not None:
-        chosen = list(qubits)
-        if not chosen or len(set(chosen)) < len(chosen) or any(q not in everything for q in chosen):
+        if not isinstance(qubits, Iterable):
+            raise TypeError(f"qubits must be a list of indices, got {qubits!r}.")
+        chosen = [as_count(qubit, "Each of qubits", minimum=0) for qubit in qubits]
+        if not chosen or len(set(chosen)) < len(chosen) or max(chosen) not in everything:
             raise ValueError(
                 f"qubits must be one or more distinct indices from 0 to {circuit.num_qubits - 1}, "
                 f"got {chosen}."
             )
-        chosen = [int(qubit) for qubit in chosen]
     elif circuit.layout is not None:
         return (
             circuit.layout.initial_index_layout(filter_ancillas=True),
@@ -174,7 +177,19 @@ def _aer_matrix(
     result = AerSimulator(method="superop", noise_model=noise_model).run(circuit, shots=1).result()
     if not result.success:
         raise ValueError(f"Aer could not run circuit: {result.status}")
-    return PTM(result.data()["superop"]).data.real
+    return _in_pauli_basis(result.data()["superop"].data, len(simulated))
+
+
+def _in_pauli_basis(superoperator: np.ndarray, width: int) -> np.ndarray:
+    """What Qiskit's ``PTM`` gives, a qubit at a time instead of by whole matrices."""
+    # Each index is a column's bits and then a row's; bring each qubit's two together.
+    paired = [axis for qubit in range(width) for axis in (qubit, width + qubit)]
+    values = superoperator.reshape((2,) * 4 * width).transpose(
+        *paired, *(2 * width + axis for axis in paired)
+    )
+    for change in [_TO_PAULI] * width + [_TO_PAULI.conj()] * width:
+        values = values.reshape(4, -1).T @ change.T  # which also moves that qubit to the end
+    return values.real.reshape(superoperator.shape) / 2**width
 
 
 def _for_aer(operation: Operation) -> list[Instruction]:
@@ -182,8 +197,10 @@ def _for_aer(operation: Operation) -> list[Instruction]:
     key = _noise_key(operation)
     if operation.name in _AER_INSTRUCTIONS:
         return [operation]
-    if operation.name == "measure":
-        return [IGate(label=key), _DEPHASE]
+    if is_measure(operation):
+        return [IGate(label=key), _RESET if is_reset(operation) else _DEPHASE]
+    if is_reset(operation):
+        return [_RESET, IGate(label=key)]
     if isinstance(operation, Initialize):
         identity = UnitaryGate(np.eye(2**operation.num_qubits), label=key)
         return [Kraus(SuperOp(operation)).to_instruction(), identity]

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from qiskit import QuantumCircuit, transpile
-from qiskit.circuit import Gate, Parameter
+from qiskit.circuit import Gate, Instruction, Parameter
 from qiskit.circuit.library import PauliEvolutionGate
 from qiskit.quantum_info import PTM, Operator, SparsePauliOp, random_clifford
 from qiskit.transpiler import CouplingMap
-from qiskit_aer.noise import NoiseModel, amplitude_damping_error
+from qiskit_aer.noise import NoiseModel, amplitude_damping_error, pauli_error
 from qiskit_ibm_runtime.fake_provider import FakeManilaV2, FakeTorontoV2
 
 from qiskit_reservoir import Reservoir
@@ -164,3 +164,14 @@ def test_what_cannot_be_extracted_is_refused():
             extract_ptm(circuit)
     with pytest.raises(ValueError, match="qubits"):
         extract_ptm(lopsided(), qubits=[0, 0])
+
+
+@pytest.mark.parametrize("name", ["measure_2", "reset_2", "measure_reset"])
+def test_a_devices_other_measurements_and_resets_agree_with_the_engine(name):
+    circuit, clbits = QuantumCircuit(1, 1), [0] * name.startswith("measure")
+    circuit.ry(0.7, 0)
+    circuit.append(Instruction(name, 1, len(clbits), []), [0], clbits)
+    flip = NoiseModel()
+    flip.add_all_qubit_quantum_error(pauli_error([("X", 0.2), ("I", 0.8)]), name)
+    expected = step_ptm(Reservoir(circuit).with_noise(flip), [])
+    assert_allclose(extract_ptm(circuit, noise_model=flip).matrix, expected.matrix, atol=1e-12)
