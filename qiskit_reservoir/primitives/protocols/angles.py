@@ -7,10 +7,9 @@ import numpy as np
 from qiskit.circuit import CircuitInstruction, Parameter, ParameterExpression, QuantumCircuit
 
 from ...circuits.expressions import to_expression
+from ...circuits.inputs import snapped
 from ...device.synthesis import rewritten
 from ...engine.polynomial import Expression
-
-_ROUND_OFF = 1e-12
 
 
 class AngleStep:
@@ -51,13 +50,11 @@ class AngleStep:
         self._raw = [k for k, c in enumerate(channels) if self.circuit.has_parameter(c)]
         self.parameters = [*angles.values(), *(channels[k] for k in self._raw)]
         self._formulas = Formulas(list(angles)) if angles else None
-        self._edges = (-1.0, 0.0, 1.0, *input_range[self._raw].T)
+        self._raw_range = input_range[self._raw]
 
     def values(self, inputs: np.ndarray) -> np.ndarray:
         """The parameters' values, ``(rows, parameters)``, for inputs ``(rows, channels)``."""
-        raw = inputs[:, self._raw]
-        for edge in self._edges:
-            raw = np.where(abs(raw - edge) <= _ROUND_OFF, edge, raw)
+        raw = snapped(inputs[:, self._raw], self._raw_range)
         if self._formulas is None or not len(inputs):
             return raw if self._formulas is None else np.empty((0, len(self.parameters)))
         return np.hstack([self._formulas(np.array(inputs, dtype=float, order="C")), raw])

@@ -7,6 +7,8 @@ from ...engine.pauli import walsh, z_bits
 from ...engine.program import Collapse, Component
 
 _BYTES_AT_ONCE = 2**24
+# A wider distribution would take more memory than a chain of that many qubits needs.
+_MOST_JOINT_BITS = 20
 
 
 def sample_component(
@@ -16,7 +18,7 @@ def sample_component(
 
     With few clbits, one run gives their joint distribution. With many, each shot is followed.
     """
-    few = max(len(component.qubits), records.shape[2].bit_length() - 1)
+    few = max(min(len(component.qubits), _MOST_JOINT_BITS), records.shape[2].bit_length() - 1)
     draw = _from_distribution if len(component.clbit_wires) <= few else _shot_by_shot
     draw(component, inputs, generator, records)
 

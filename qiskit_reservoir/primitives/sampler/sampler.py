@@ -136,9 +136,9 @@ class ReservoirSampler(BaseSamplerV2):
             angles_of(actions, parameters),
         )
         Domain({angle: action.time for action, angle in angles.items()}).check(rows, argument)
-        require_memory(
-            2 * pub.size * pub.shots * circuit.num_clbits, f"The record of pubs[{index}]"
-        )
+        # The bits are copied twice on their way into a BitArray, and drawing takes three numbers.
+        shot_bytes = 3 * pub.size * circuit.num_clbits + 24
+        require_memory(pub.shots * shot_bytes, f"The record of pubs[{index}]")
         records = np.zeros((circuit.num_clbits, pub.size, pub.shots), dtype=bool)
         for component in compile_components(qubits, actions, angles):
             if component.clbit_wires:
