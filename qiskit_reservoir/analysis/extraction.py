@@ -19,6 +19,7 @@ from qiskit_reservoir.analysis.ptm import TransferMatrix
 from qiskit_reservoir.circuits.actions import Applied
 from qiskit_reservoir.circuits.kinds import is_composite, is_indivisible, is_measure, is_reset
 from qiskit_reservoir.device.noise import lookup_name
+from qiskit_reservoir.engine.memory import require_memory
 from qiskit_reservoir.scalars import as_count
 
 if TYPE_CHECKING:
@@ -86,6 +87,7 @@ def extract_ptm(
         raise ValueError(
             f"circuit must act on 1 to {MAX_QUBITS} qubits, but acts on {len(simulated)}."
         )
+    require_memory(96 * 16 ** len(simulated), f"The superoperator of {len(simulated)} qubits")
 
     operations = [(operation, wires) for operation, wires in operations if wires[0] in simulated]
     if noise_model is not None:
