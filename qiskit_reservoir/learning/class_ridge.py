@@ -7,8 +7,6 @@ from typing import Self
 import numpy as np
 from scipy.linalg import eigh, lapack, solve_triangular
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
-from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qiskit_reservoir.learning.ridge import standardising_gain
 
@@ -37,7 +35,6 @@ class ClassRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         """Fit features ``(rows, features)`` to targets ``(rows, outputs)``."""
-        X, y = validate_data(self, X, y, dtype=float, multi_output=True, ensure_min_samples=2)
         self.mean_ = X.mean(axis=0)
         table = X - self.mean_
         gain = standardising_gain(self.mean_, np.sqrt(np.einsum("ij,ij->j", table, table) / len(X)))
@@ -47,7 +44,7 @@ class ClassRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
         centre = np.zeros(len(gain))
         if self.gaussian:
             self.landmarks_, factor = _landmarks(table)
-            kernel = rbf_kernel(table, self.landmarks_, gamma=_GAMMA)
+            kernel = _kernel(table, self.landmarks_)
             kernel -= (centre := kernel.mean(axis=0))
             table = solve_triangular(factor, kernel.T, trans="T", check_finite=False).T
         level = y.mean(axis=0)
@@ -58,17 +55,22 @@ class ClassRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """Return the outputs for each row of features."""
-        check_is_fitted(self)
-        table = (validate_data(self, X, dtype=float, reset=False) - self.mean_) * self.gain_
+        table = (X - self.mean_) * self.gain_
         if self.gaussian:
-            table = rbf_kernel(table, self.landmarks_, gamma=_GAMMA)
+            table = _kernel(table, self.landmarks_)
         return np.asarray(table @ self.coef_.T + self.intercept_)
+
+
+def _kernel(rows: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    """``rbf_kernel``, whose checks take longer than a small prediction does."""
+    own, others = (np.einsum("ij,ij->i", table, table) for table in (rows, landmarks))
+    return np.asarray(np.exp(_GAMMA * (2 * (rows @ landmarks.T) - own[:, None] - others)))
 
 
 def _landmarks(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows of a Nyström approximation, and the upper Cholesky factor of their kernel."""
     drawn = table[np.random.default_rng(0).permutation(len(table))[:_LANDMARKS]]
-    factor, pivots, rank, _ = lapack.dpstrf(rbf_kernel(drawn, gamma=_GAMMA), tol=_REDUNDANT)
+    factor, pivots, rank, _ = lapack.dpstrf(_kernel(drawn, drawn), tol=_REDUNDANT)
     return drawn[pivots[:rank] - 1], np.triu(factor[:rank, :rank])
 
 

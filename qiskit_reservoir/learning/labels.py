@@ -19,8 +19,7 @@ def as_sequence_list(X: Any) -> Any:
     if isinstance(X, list | tuple):
         require_time_order(X, "X")
         items = [
-            item if hasattr(item, "columns") else as_real_array(item, f"X[{k}]")
-            for k, item in enumerate(X)
+            item if _is_array(item) else as_real_array(item, f"X[{k}]") for k, item in enumerate(X)
         ]
         for k, item in enumerate(items):
             if item.ndim not in (1, 2) or 0 in item.shape:
@@ -41,6 +40,10 @@ def as_sequence_list(X: Any) -> Any:
             f"has shape {array.shape}. Reshape your data: even one sequence goes in a list."
         )
     return array[:, :, None] if array.ndim == 2 else array
+
+
+def _is_array(sequence: Any) -> bool:
+    return type(sequence) is np.ndarray or hasattr(sequence, "columns")
 
 
 def as_labels(y: Any, count: int) -> np.ndarray:

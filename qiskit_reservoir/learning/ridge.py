@@ -71,14 +71,19 @@ class TimeSeriesRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return the prediction for each row of features."""
-        if not (self._is_clean(X) and X.shape[1] == getattr(self, "n_features_in_", None)):
-            check_is_fitted(self)
-            X = validate_data(self, _plain(X, "X"), dtype=float, reset=False)
-        return X @ self.coef_.T + self.intercept_
+        if self._is_clean(X) and X.shape[1] == getattr(self, "n_features_in_", None):
+            with np.errstate(invalid="ignore"):
+                predictions = X @ self.coef_.T + self.intercept_
+            if np.isfinite(predictions).all():
+                return np.asarray(predictions)
+        check_is_fitted(self)
+        X = validate_data(self, _plain(X, "X"), dtype=float, reset=False)
+        return np.asarray(X @ self.coef_.T + self.intercept_)
 
     def _training_rows(self, X: Any, y: Any, *, reset: bool) -> tuple[np.ndarray, np.ndarray]:
         fewest = 2 if reset else 1
-        if self._is_clean(X) and _is_finite_array(y) and len(y) == len(X) >= fewest:
+        are_clean = self._is_clean(X) and _is_doubles(y) and len(y) == len(X) >= fewest
+        if are_clean and np.isfinite(X).all() and np.isfinite(y).all():
             if reset:
                 self.n_features_in_ = X.shape[1]
             if X.shape[1] == self.n_features_in_:
@@ -94,7 +99,7 @@ class TimeSeriesRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def _is_clean(self, X: Any) -> TypeGuard[np.ndarray]:
         """Whether ``X`` can skip scikit-learn's checks, which cost more than a small job does."""
-        return _is_finite_array(X) and X.ndim == 2 and "feature_names_in_" not in vars(self)
+        return _is_doubles(X) and X.ndim == 2 and "feature_names_in_" not in vars(self)
 
     def _solve(self, summary: RowSummary, *, flat: bool) -> Self:
         alphas, width = self._checked_alphas(), summary.width
@@ -155,9 +160,9 @@ def standardising_gain(mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:
     return np.asarray(np.divide(1, deviation, out=np.zeros_like(deviation), where=varies))
 
 
-def _is_finite_array(data: Any) -> bool:
+def _is_doubles(data: Any) -> bool:
     is_plain = type(data) is np.ndarray and data.dtype == float and data.ndim in (1, 2)
-    return bool(is_plain and data.size and np.isfinite(data).all())
+    return bool(is_plain and data.size)
 
 
 def _plain(data: Any, argument: str) -> Any:

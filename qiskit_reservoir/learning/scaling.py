@@ -57,10 +57,13 @@ class InputScaling:
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """Return values of shape ``(rows, channels)`` in the reservoir's units."""
-        with np.errstate(over="ignore"):
-            position = saturate(CORE * (values - self.centre) / self.radius, CORE)
         low, high = self.input_range.T
-        return np.clip((low + high) / 2 + position * (high - low) / 2, low, high)
+        with np.errstate(over="ignore"):
+            position = CORE * (values - self.centre) / self.radius
+            if not np.abs(position).max(initial=0) <= CORE:
+                beyond = np.abs(position) > CORE
+                position[beyond] = saturate(position[beyond], CORE)
+        return np.minimum(np.maximum((low + high) / 2 + position * (high - low) / 2, low), high)
 
 
 def check_scaling(scaling: object) -> None:

@@ -9,7 +9,6 @@ import numpy as np
 from qiskit_reservoir.scalars import as_count, as_real
 
 _MACKEY_GLASS_GRID = 0.1
-_MACKEY_GLASS_DECAY = 0.1
 _LORENZ_TOLERANCE = 1e-11
 _MOST_SOLVER_STEPS = 10**8
 
@@ -40,8 +39,7 @@ def mackey_glass(
     Returns:
         ``(u, y)``, each of shape ``(length,)``.
     """
-    from scipy.interpolate import CubicHermiteSpline
-    from scipy.signal import lfilter
+    from qiskit_reservoir.tasks.delay_equation import integrate
 
     times = _sample_times(length, horizon, dt, transient, _MACKEY_GLASS_GRID)
     if (tau := as_real(tau, "tau")) < 1:
@@ -51,24 +49,10 @@ def mackey_glass(
     if (initial := as_real(initial, "initial")) <= 0:
         raise ValueError(f"initial must be positive, got {initial}.")
 
-    # Over one delay the equation is linear with a known drive. Simpson's rule integrates the drive
-    # and a recursive filter adds the decay. The solution's kinks all fall on the grid.
     step = tau / math.ceil(tau / _MACKEY_GLASS_GRID)
-    total = math.ceil(times[-1] / step) + 1
-    span = min(round(tau / step), total)
-    half = math.exp(-_MACKEY_GLASS_DECAY * step / 2)
-    x, slope = np.full(span + 1, initial), np.zeros(span + 1)
-    values, slopes = [], []
-    for _ in range(total // span + 1):
-        middle = (x[:-1] + x[1:]) / 2 + step / 8 * (slope[:-1] - slope[1:])
-        drive = _production(x)
-        gain = step / 6 * (half**2 * drive[:-1] + 4 * half * _production(middle) + drive[1:])
-        x = lfilter([1], [1, -(half**2)], np.r_[x[-1], gain])
-        slope = drive - _MACKEY_GLASS_DECAY * x
-        values.append(x[:-1])
-        slopes.append(slope[:-1])
-    grid = step * np.arange(span * len(values))
-    series = CubicHermiteSpline(grid, np.concatenate(values), np.concatenate(slopes))(times)
+    span = min(round(tau / step), math.ceil(times[-1] / step) + 1)
+    series = np.empty_like(times)
+    integrate(np.full(span + 1, initial), np.zeros(span + 1), step, times, series)
     return series[:length].copy(), series[horizon:]
 
 
@@ -125,11 +109,6 @@ def lorenz(
     if report["tcur"][-1] < times[-1] or not np.isfinite(path).all():
         raise ValueError(f"The path from {initial} with rho={rho} is too fast to integrate.")
     return path[1 : length + 1].copy(), path[horizon + 1 :]
-
-
-def _production(delayed: np.ndarray) -> np.ndarray:
-    with np.errstate(over="ignore"):
-        return 0.2 * delayed / (1 + delayed**10)
 
 
 def _sample_times(

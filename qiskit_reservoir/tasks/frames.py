@@ -38,6 +38,8 @@ def pandas_objects(data: Any, argument: str) -> list[tuple[str, Any]]:
     """Return ``data``, or the items of a list, that pandas holds, each after its name."""
     if not isinstance(data, list | tuple):
         return [(argument, data)] if _is_pandas(data) else []
+    if not any(hasattr(kind, "iloc") for kind in set(map(type, data))):
+        return []
     return [(f"{argument}[{k}]", item) for k, item in enumerate(data) if _is_pandas(item)]
 
 

@@ -55,7 +55,7 @@ def tune(
         backend: A device to place the reservoir on, once, so that it is tuned under that noise. For
             other options of ``on_backend``, pass a reservoir that is already placed.
         shots: The shots per row, probe and basis that the reservoir will be run with.
-        evaluations: The most reservoirs to simulate. A step of the search takes one more than there
+        evaluations: The most reservoirs to score. A step of the search takes one more than there
             are parameters. The default is seven for each parameter, and at least 100.
         bounds: ``(low, high)`` by parameter, name or ``ParameterVector``. The default is the
             template's range for the default reservoir, and otherwise ``(-π, π)``.

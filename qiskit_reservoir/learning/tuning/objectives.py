@@ -14,6 +14,7 @@ from qiskit_reservoir.circuits.inputs import Sequences, as_real_array
 from qiskit_reservoir.learning.data import end_to_end, read_training_series
 from qiskit_reservoir.learning.scaling import fit_scaling
 from qiskit_reservoir.learning.targets import as_targets, usable_targets
+from qiskit_reservoir.learning.tuning.probes import shared_probes
 from qiskit_reservoir.learning.tuning.search import Evaluation
 from qiskit_reservoir.learning.tuning.space import Space
 from qiskit_reservoir.learning.tuning.validation import Validation
@@ -60,9 +61,8 @@ class TaskObjective:
             features = np.array(draws)
         noise = features - exact
         residuals, rescore = self._validation(features)
-        return Evaluation(
-            residuals, lambda other: rescore(self._features(self._space.at(other)) + noise)
-        )
+        probed = shared_probes(self._space, point, exact, self._features)
+        return Evaluation(residuals, lambda probe: rescore(probed(probe) + noise))
 
     def _features(self, reservoir: Any, **options: Any) -> np.ndarray:
         return end_to_end(simulate(reservoir, self._series, progress=False, **options))

@@ -26,8 +26,8 @@ class Evaluation:
 
     Attributes:
         residuals: A vector whose squared length is the loss.
-        nearby: Gives the residuals of points close by. It varies smoothly, even where the objective
-            itself draws shots or makes a discrete choice, and agrees with it at this point.
+        nearby: Gives the residuals of a probe: this point with one of its `probe_steps`. It varies
+            smoothly, even where the objective itself draws shots or makes a discrete choice.
     """
 
     residuals: np.ndarray
@@ -142,7 +142,7 @@ class Search:
         if self._budget - self.spent <= self._size:
             raise StopIteration
         slopes = np.zeros((len(found.residuals), self._size))
-        for k, step in enumerate(np.where(point < 0.5, _PROBE, -_PROBE)):
+        for k, step in enumerate(probe_steps(point)):
             probe = point.copy()
             probe[k] += step
             self._spend()
@@ -171,6 +171,11 @@ class Search:
             raise _BudgetSpent
         self.spent += 1
         self._advance(1)
+
+
+def probe_steps(point: np.ndarray) -> np.ndarray:
+    """Return how far each coordinate of ``point`` moves for its derivative."""
+    return np.where(point < 0.5, _PROBE, -_PROBE)
 
 
 def _loss(found: Evaluation) -> float:
