@@ -41,6 +41,11 @@ class InputScaling:
         varies = radius > _ROUND_OFF * np.abs(centre)
         return cls(centre, np.where(varies, radius, np.inf), input_range)
 
+    @property
+    def has_constants(self) -> bool:
+        """Whether the map ignores some channel."""
+        return bool(np.isinf(self.radius).any())
+
     def require_constants(self, values: np.ndarray) -> None:
         """Refuse more training values in which a channel that the map ignores has changed."""
         changed = np.isinf(self.radius) & ~np.isclose(values, self.centre, 1e-6, 0).all(axis=0)
@@ -52,10 +57,13 @@ class InputScaling:
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """Return values of shape ``(rows, channels)`` in the reservoir's units."""
-        with np.errstate(over="ignore"):
-            position = saturate(CORE * (values - self.centre) / self.radius, CORE)
         low, high = self.input_range.T
-        return np.clip((low + high) / 2 + position * (high - low) / 2, low, high)
+        with np.errstate(over="ignore"):
+            position = CORE * (values - self.centre) / self.radius
+            if not np.abs(position).max(initial=0) <= CORE:
+                beyond = np.abs(position) > CORE
+                position[beyond] = saturate(position[beyond], CORE)
+        return np.minimum(np.maximum((low + high) / 2 + position * (high - low) / 2, low), high)
 
 
 def check_scaling(scaling: object) -> None:

@@ -1,15 +1,28 @@
 """Random channels, drawn by projection onto the completely positive, trace-preserving maps."""
 
 from collections.abc import Iterable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
-from qiskit.quantum_info import PTM, Choi, Kraus, Pauli, SparsePauliOp
+from qiskit.quantum_info import (
+    PTM,
+    Chi,
+    Choi,
+    Kraus,
+    Operator,
+    Pauli,
+    SparsePauliOp,
+    Stinespring,
+    SuperOp,
+)
 
 from qiskit_reservoir.circuits.inputs import as_real_array
 from qiskit_reservoir.library.encoding import reset_encoding
 from qiskit_reservoir.reservoir import Reservoir
 from qiskit_reservoir.scalars import as_count
+
+Channel: TypeAlias = PTM | Chi | Choi | Kraus | Operator | Stinespring | SuperOp
 
 # Each iteration diagonalises a matrix of side 4**n, so a further qubit costs 64 times as much.
 _MOST_QUBITS = 5
@@ -19,7 +32,7 @@ _REGULARISER = 1e-8
 _ROUND_OFF = 1e-13
 
 
-def nearest_channel(matrix: ArrayLike | PTM) -> Kraus:
+def nearest_channel(matrix: ArrayLike | Channel) -> Kraus:
     r"""Return the channel whose Pauli transfer matrix is nearest to ``matrix``.
 
     The distance is the Frobenius norm, which is the same for the Choi matrices
@@ -27,31 +40,16 @@ def nearest_channel(matrix: ArrayLike | PTM) -> Kraus:
     trace-preserving map is unique, and a channel is its own.
 
     Args:
-        matrix: A real matrix :math:`O` of shape ``(4**n, 4**n)`` in Qiskit's order, or a ``PTM``,
-            such as an estimate from tomography. It may have up to five qubits, and elements of
-            size up to 100; a channel's lie in [-1, 1].
+        matrix: A real matrix :math:`O` of shape ``(4**n, 4**n)`` in Qiskit's order, a
+            ``TransferMatrix``, or a map in any of Qiskit's forms, such as a ``Choi`` from
+            tomography. It may have up to five qubits, and elements of size up to 100; a channel's
+            lie in [-1, 1].
     """
     choi = Choi(PTM(_as_transfer_matrix(matrix)))
     operators = _project(choi.data, choi.dim[0])
     # Removes what is left of the trace error, which a long series would accumulate.
     weights, axes = np.linalg.eigh(np.einsum("kji,kjl->il", operators.conj(), operators))
     return Kraus(list(operators @ (axes / np.sqrt(weights)) @ axes.conj().T))
-
-
-def random_channel(num_qubits: int, *, seed: int | np.random.Generator | None = None) -> Kraus:
-    """Draw a matrix with elements uniform on [-1, 1], and return its :func:`nearest_channel`.
-
-    This is the ensemble of Section III.2.2 of Kobayashi, Tran and Nakajima, who do not state the
-    interval. It differs from that of Qiskit's ``random_quantum_channel``.
-
-    Args:
-        num_qubits: The channel's width, up to five.
-        seed: Fixes the draw.
-    """
-    if as_count(num_qubits, "num_qubits") > _MOST_QUBITS:
-        raise ValueError(f"num_qubits must be at most {_MOST_QUBITS}, got {num_qubits}.")
-    size = 4 ** int(num_qubits)
-    return nearest_channel(np.random.default_rng(seed).uniform(-1, 1, (size, size)))
 
 
 def random_cptp_reservoir(
@@ -63,17 +61,24 @@ def random_cptp_reservoir(
 ) -> Reservoir:
     """Return the reservoir that resets and encodes the targets, then applies a random channel.
 
+    The channel is the :func:`nearest_channel` to a matrix with elements uniform on [-1, 1]. That is
+    the ensemble of Section III.2.2 of Kobayashi, Tran and Nakajima, who do not state the interval.
+    It differs from that of Qiskit's ``random_quantum_channel``.
+
     Args:
         num_qubits: The reservoir's width, up to five.
         targets: The qubits that :func:`reset_encoding` replaces by the input.
         observables: What to read; Z on each qubit by default.
-        seed: Fixes the draw of :func:`random_channel`.
+        seed: Fixes the draw.
 
     Returns:
         A reservoir with one input channel in [-1, 1].
     """
+    if as_count(num_qubits, "num_qubits") > _MOST_QUBITS:
+        raise ValueError(f"num_qubits must be at most {_MOST_QUBITS}, got {num_qubits}.")
     step = reset_encoding(num_qubits, targets)
-    step.append(random_channel(num_qubits, seed=seed), step.qubits)
+    matrix = np.random.default_rng(seed).uniform(-1, 1, (4**step.num_qubits,) * 2)
+    step.append(nearest_channel(matrix), step.qubits)
     return Reservoir(step, observables)
 
 
@@ -138,7 +143,9 @@ def _project(choi: np.ndarray, dimension: int) -> np.ndarray:
     raise RuntimeError("The search for the channel nearest to matrix did not converge.")
 
 
-def _as_transfer_matrix(matrix: ArrayLike | PTM) -> np.ndarray:
+def _as_transfer_matrix(matrix: ArrayLike | Channel) -> np.ndarray:
+    if isinstance(matrix, Channel):
+        matrix = PTM(matrix).data
     # Qiskit's PTM holds real numbers in a complex array.
     values = as_real_array(np.real_if_close(matrix, tol=1e-10), "matrix")
     if values.shape not in [(4**n, 4**n) for n in range(1, _MOST_QUBITS + 1)]:

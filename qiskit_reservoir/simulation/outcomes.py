@@ -15,6 +15,8 @@ from ..engine.program import Collapse, Component, Operation
 from ..engine.vectors import prefers_vectors
 
 _BYTES_AT_ONCE = 2**24
+# Beyond these widths a distribution, or a state vector, takes more than a chain's light cone.
+_MOST_JOINT_BITS, _MOST_PURE_QUBITS = 20, 26
 
 
 def sample_component(
@@ -25,12 +27,14 @@ def sample_component(
     With few clbits, one run gives their joint distribution. With many, each shot is followed.
     """
     width, shots, operations = len(component.qubits), records.shape[2], component.observed({})
-    if len(component.clbit_wires) > max(width, shots.bit_length() - 1):
-        return _shot_by_shot(component, inputs, generator, records, None)
     bits = z_bits(component.clbit_wires.values())
     gates, rest = take_while_possible(operations, lambda op: is_unitary(op, width))
-    if prefers_vectors(gates, width, None) and (kernel := from_populations(rest, width, bits)):
+    few = max(min(width, _MOST_JOINT_BITS), shots.bit_length() - 1)
+    is_pure = len(bits) <= width <= _MOST_PURE_QUBITS and prefers_vectors(gates, width, None)
+    if is_pure and (kernel := from_populations(rest, width, bits)):
         starts = _after_gates(gates, width, inputs)
+    elif len(bits) > few:
+        return _shot_by_shot(component, inputs, generator, records, None)
     elif prefers_vectors(operations, width, shots):
         return _shot_by_shot(component, inputs, generator, records, True)
     else:

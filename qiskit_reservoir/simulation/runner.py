@@ -3,11 +3,13 @@
 import copy
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
+from typing import cast
 
 import numpy as np
 
 from ..compiler.readouts import exact_readout, outcome_readout
+from ..engine.kernels.joint import JointKernel, can_join
 from ..engine.memory import aligned_zeros, require_memory
 from ..features import Parity
 from .parts import Part
@@ -51,6 +53,7 @@ class Runner:
 
     Attributes:
         parts: Each component, averaged over measurement outcomes; empty if that is not wanted.
+        row_shapes: The shapes that a row of one series can have.
         state_bytes: The memory that one `Position` takes.
         reads_features: Whether the kernels' reads are the features themselves.
         drops_bits: Whether some component carries less than its whole state.
@@ -60,6 +63,8 @@ class Runner:
         self.system = system
         features, program = system.specification.features, system.program
         self.num_features = len(features)
+        channels = len(system.specification.channels)
+        self.row_shapes = {(channels,), ()} if channels == 1 else {(channels,)}
         self._parities = [(k, f.clbits) for k, f in enumerate(features) if isinstance(f, Parity)]
         self._observables: ObservableSampler | None = None
         self._records: RecordSampler | None = None
@@ -96,6 +101,20 @@ class Runner:
         """The components that have a state for each shot, by index, as in `Position.by_shot`."""
         records = self._records
         return dict(zip(records.indices, records.parts, strict=True)) if records else {}
+
+    @cached_property
+    def joint(self) -> JointKernel | None:
+        """The whole step as one compiled call, for small components that are read exactly."""
+        kernels, specification = [part.kernel for part in self.parts], self.system.specification
+        if not (self.reads_features and can_join(kernels)):
+            return None
+        angles, channels = list(set(specification.angles.values())), len(specification.channels)
+        return self.system.memoized("joint", lambda: JointKernel(kernels, angles, channels))
+
+    def unpack(self, record: np.ndarray) -> tuple[Position, np.ndarray, list[np.ndarray | None]]:
+        """The position in a record of `joint`, its last input, and the states before that."""
+        now, before, last_input = cast(JointKernel, self.joint).unpack(record)
+        return Position(now, []), last_input, before if self.drops_bits else []
 
     def random_streams(self, generator: np.random.Generator) -> list[np.random.Generator]:
         """Independent generators for `run`, so that no draw depends on the chunks' size."""

@@ -10,8 +10,8 @@ from ..engine.memory import require_memory
 from ..engine.pauli import PauliState, pauli_bits, wires_of
 from ..reservoir import Reservoir
 from .parts import Part, PauliPart, VectorPart
-from .run import Stream
 from .states import row_products
+from .stream import Place, Stream
 
 
 @dataclass(frozen=True)
@@ -54,9 +54,8 @@ class Snapshot:
 
 def snapshot_of(stream: Stream) -> Snapshot:
     """Where ``stream`` stands. It shares the stream's arrays and generators."""
-    runner, position = stream._runner, stream._position
-    components = runner.system.program.components
-    earlier, last_input = stream._last_step or ([], None)
+    runner, place = stream._runner, stream._place
+    components, position = runner.system.program.components, place.position
 
     def by_qubit(index: int, state: PauliState, rows: int | None = 1) -> PauliState:
         qubits = components[index].qubits
@@ -80,12 +79,12 @@ def snapshot_of(stream: Stream) -> Snapshot:
         initial_state,
         bool(stream._progress),
         stream._streams,
-        last_input,
+        place.last_input,
         [
-            by_qubit(index, stream._whole[index]) if index in stream._whole else factor
+            by_qubit(index, place.whole[index]) if index in place.whole else factor
             for index, factor in enumerate(factors(parts, position.averaged, 1))
         ],
-        factors(parts, earlier, 1) if earlier else None,
+        factors(parts, place.earlier, 1) if place.earlier else None,
         factors(runner.recorded_parts, position.by_shot, shots),
     )
 
@@ -101,7 +100,8 @@ def resume(snapshot: Snapshot) -> Stream:
     arguments = snapshot.reservoir, snapshot.shots, snapshot.initial_state
     stream, is_fresh = object.__new__(Stream), snapshot.last_input is None
     stream._open((*arguments, None if is_fresh else on_vectors), None, snapshot.progress)
-    runner, position = stream._runner, stream._position
+    runner = stream._runner
+    position = runner.beginning()
     if len(snapshot.generators) == len(stream._streams):
         stream._streams = list(snapshot.generators)
     elif snapshot.generators:
@@ -141,16 +141,14 @@ def resume(snapshot: Snapshot) -> Stream:
             working(factors, k, part, snapshot.shots) for k, part in runner.recorded_parts.items()
         ]
     if snapshot.previous is not None:
-        stream._last_step = averaged(snapshot.previous), last_input
+        stream._held = Place(position, last_input, averaged(snapshot.previous))
     else:
-        stream._last_step = [], last_input
-        if runner.drops_bits:
-            components = runner.system.program.components
-            stream._whole = {
-                k: gathered(snapshot.state, k, pauli_bits(range(len(component.qubits))))
-                for k, component in enumerate(components)
-                if runner.parts[k].drops_bits
-            }
+        whole = {
+            k: gathered(snapshot.state, k, pauli_bits(range(len(component.qubits))))
+            for k, component in enumerate(runner.system.program.components)
+            if runner.parts[k].drops_bits
+        }
+        stream._held = Place(position, last_input, whole=whole)
     return stream
 
 

@@ -1,8 +1,8 @@
 """A compiled reservoir with its initial state."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from ..reservoir import Specification
 from .parts import Part, PauliPart, VectorPart
 from .states import with_initial_state
 
+_Value = TypeVar("_Value")
 #: The components that run on state vectors: their qubits, and whether each shot has a state.
 OnVectors = frozenset[tuple[tuple[int, ...], bool]]
 
@@ -44,7 +45,7 @@ class System:
         self.program = compile_program(self.specification, self._joined)
         self._long_run, self._on_vectors = long_run, on_vectors
 
-    def memoized(self, key: Hashable, build: Any) -> Any:
+    def memoized(self, key: Hashable, build: Callable[[], _Value]) -> _Value:
         """What ``build`` returns, shared by all runs of this Program."""
         return self.specification.memoized((key, self._joined), build)
 

@@ -54,7 +54,9 @@ def test_scaled_and_shifted_encodings_match_qiskits_binding(name, gain, shift):
     expressions = [gain * inner + shift for inner in (u, u.arccos(), u.arcsin(), -u.arccos())]
     expressions += [gain * (u + shift), (gain * u).arctan() + shift, shift - u / gain]
     table = Formulas([to_expression(e, {name: 0}) for e in expressions])(inputs)
-    assert_allclose(table, [[e.bind_all({u: x}) for e in expressions] for (x,) in inputs], rtol=1e-12)
+    assert_allclose(
+        table, [[e.bind_all({u: x}) for e in expressions] for (x,) in inputs], rtol=1e-12
+    )
 
 
 @pytest.mark.parametrize("name", ["acos", "asin"])

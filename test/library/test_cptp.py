@@ -5,21 +5,22 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from qiskit.quantum_info import (
     PTM,
+    Chi,
     Choi,
     DensityMatrix,
+    Kraus,
+    Operator,
     Pauli,
+    Stinespring,
+    SuperOp,
     pauli_basis,
     random_quantum_channel,
     random_unitary,
 )
 
 from qiskit_reservoir import simulate
-from qiskit_reservoir.library import (
-    nearest_channel,
-    random_channel,
-    random_cptp_reservoir,
-    reset_encoding,
-)
+from qiskit_reservoir.analysis import step_ptm
+from qiskit_reservoir.library import nearest_channel, random_cptp_reservoir, reset_encoding
 
 
 def ptm_of(channel):
@@ -50,7 +51,8 @@ def test_the_projection_agrees_with_dykstras_method(num_qubits):
     matrix = np.random.default_rng(5).uniform(-1, 1, (4**num_qubits,) * 2)
     expected = dykstra(choi_of(matrix), 1000)
     assert_allclose(Choi(nearest_channel(matrix)).data, expected, atol=1e-10)
-    assert_allclose(Choi(random_channel(num_qubits, seed=5)).data, expected, atol=1e-10)
+    drawn = random_cptp_reservoir(num_qubits, seed=5).step.data[-1].operation
+    assert_allclose(Choi(drawn).data, expected, atol=1e-10)
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)
@@ -90,7 +92,8 @@ def test_the_channel_nearest_to_the_universal_not_is_the_optimal_one():
 def test_the_reservoir_encodes_and_then_applies_the_channel():
     labels, inputs = ["IIZ", "XYI"], [0.3, -0.8, 0.5]
     reservoir = random_cptp_reservoir(3, targets=[1], observables=labels, seed=2)
-    state, channel, expected = DensityMatrix.from_label("000"), random_channel(3, seed=2), []
+    channel = nearest_channel(np.random.default_rng(2).uniform(-1, 1, (64, 64)))
+    state, expected = DensityMatrix.from_label("000"), []
     for u in inputs:
         state = state.evolve(reset_encoding(3, [1]).assign_parameters([u])).evolve(channel)
         expected.append([state.expectation_value(Pauli(label)).real for label in labels])
@@ -122,3 +125,15 @@ def test_bad_matrices_are_refused(matrix, message):
 def test_widths_outside_the_limits_are_refused(num_qubits):
     with pytest.raises(ValueError, match="num_qubits"):
         random_cptp_reservoir(num_qubits)
+
+
+@pytest.mark.parametrize("form", [Chi, Choi, Kraus, Stinespring, SuperOp])
+def test_a_channel_in_another_form_is_not_read_as_a_transfer_matrix(form):
+    damping = Kraus([np.diag([1, 0.8]), np.diag([0.6], k=1)])
+    assert_allclose(ptm_of(nearest_channel(form(damping))), ptm_of(damping), atol=1e-12)
+
+
+def test_a_unitary_and_a_transfer_matrix_are_channels_too():
+    gate, step = Operator(np.eye(4)[[0, 3, 2, 1]]), step_ptm(random_cptp_reservoir(1, seed=0), 0.3)
+    assert_allclose(ptm_of(nearest_channel(gate)), ptm_of(gate), atol=1e-12)
+    assert_allclose(ptm_of(nearest_channel(step)), step.matrix, atol=1e-12)

@@ -16,6 +16,7 @@ from qiskit.quantum_info import (
 
 from qiskit_reservoir import Reservoir, Stream, simulate
 from qiskit_reservoir.library import multiplex
+from qiskit_reservoir.library import chain_reservoir
 from test.reference import STRUCTURES, random_step, reference_features, reference_state
 
 
@@ -144,3 +145,33 @@ def test_a_product_initial_state_needs_no_joint_matrix(state):
 def test_what_is_not_a_state_is_refused(reservoir, state):
     with pytest.raises(ValueError, match="initial_state"):
         simulate(reservoir, [0.1], initial_state=state)
+
+
+@pytest.mark.parametrize("structure", STRUCTURES)
+@pytest.mark.parametrize("width", [2, 4])
+def test_short_chunks_match_the_reference(structure, width):
+    rng = np.random.default_rng([width, *structure.encode()])
+    case = random_step(rng, width, structure=structure, depth=10)
+    inputs, stream = case.inputs(rng, 5), Stream(case.reservoir())
+    chunks = inputs[:1], inputs[1:2].tolist(), np.asfortranarray(inputs[2:4]), tuple(inputs[4:])
+    features = np.concatenate([stream.run(chunk) for chunk in chunks])
+    assert_allclose(features, reference_features(case.step, inputs, **case.options), atol=1e-10)
+    assert_allclose(stream.state, reference_state(case.step, inputs, **case.options), atol=1e-10)
+    more = case.inputs(rng, 20)
+    expected = simulate(stream.reservoir, np.vstack([inputs, more]))[5:]
+    assert_allclose(pickle.loads(pickle.dumps(stream)).run(more), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("chunk", "message"),
+    [([0.1, 1.5], "row 1, channel 0 is 1.5"), ([np.nan], "NaN"), ([[0.1, 0.2]], "shape")],
+)
+def test_a_bad_short_chunk_is_named_and_changes_nothing(chunk, message):
+    stream = Stream(chain_reservoir(6, seed=0))
+    stream.run([0.3])
+    stream.run([0.4])
+    twin = stream.copy()
+    assert isinstance(stream._held, np.ndarray)
+    with pytest.raises(ValueError, match=message):
+        stream.run(chunk)
+    assert_allclose(stream.run([0.2]), twin.run([0.2]), rtol=0, atol=0)

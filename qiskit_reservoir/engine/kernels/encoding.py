@@ -100,7 +100,7 @@ class TapeWriter:
         return row
 
     def finish(self, rows: Sequence[list[int]] = ()) -> tuple[Arrays, Formulas]:
-        """The tape of ``rows`` with its arrays, and what fills a row of the table from each input."""
+        """The tape of ``rows`` with its arrays, and what makes the table from the inputs."""
         reals = aligned_zeros(self._num_reals)
         if self._reals:
             np.concatenate(self._reals, out=reals)

@@ -61,7 +61,9 @@ def run_tape(
         for step in range(spans[item, 1]):
             row = (spans[item, 0] + step) * table.shape[1]
             values = offset(pointer(out), (spans[item, 2] + step * stride) * out.shape[1])
-            run_step(pointer(tape), len(tape), shared, row, *state, values, tapped, work, dense_scratch)
+            run_step(
+                pointer(tape), len(tape), shared, row, *state, values, tapped, work, dense_scratch
+            )
             tapped = offset(tapped, taps.shape[1])
 
 
@@ -140,9 +142,7 @@ def _read(
 
 
 @helper
-def _collapse(
-    op: Any, state: Pointer, origin: int, out: Pointer, scratch: Pointer
-) -> None:
+def _collapse(op: Any, state: Pointer, origin: int, out: Pointer, scratch: Pointer) -> None:
     """``INPUTS`` is the wire's offset, ``OUTPUTS`` the first column, ``NUM_OUTPUTS`` the shots."""
     shots, wire, draws = op[NUM_OUTPUTS], op[INPUTS], op[OUTPUTS]
     for shot in range(shots):

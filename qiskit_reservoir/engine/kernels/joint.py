@@ -10,7 +10,6 @@ from typing import Any, TypeGuard
 
 import numpy as np
 
-from ..memory import aligned_zeros
 from ..planning.costs import LANES, padded
 from ..polynomial import Expression
 from ..saturation import saturate
@@ -82,6 +81,7 @@ class JointKernel:
         header[_NODES:_RESULTS] = writer.add_integers(nodes.ravel()), len(nodes)
         header[_RESULTS:_HEADER] = writer.add_integers(results), len(results)
         self._size, self._num_channels = size, num_channels
+        self.cost = 100 + sum(k.cost for k in kernels)
         # Numba compiles only the kernels for which it is given something other than None.
         has_tapes = any(isinstance(k, TapeKernel) for k in kernels)
         self._constants = (
@@ -132,7 +132,9 @@ class JointKernel:
             limits: Each channel's low and high limit.
         """
         after, feedback = np.empty(len(record)), (previous, weights, core, limits)
-        return after if _run(*self._constants, record, after, inputs.ravel(), out, feedback) else None
+        return (
+            after if _run(*self._constants, record, after, inputs.ravel(), out, feedback) else None
+        )
 
 
 @kernel
