@@ -176,7 +176,11 @@ def _aer_matrix(
         for instruction in _for_aer(operation):
             circuit.append(instruction, wires)
     circuit.append(SaveSuperOp(len(simulated)), simulated)
-    result = AerSimulator(method="superop", noise_model=noise_model).run(circuit, shots=1).result()
+    # Aer's default merges gates only on more qubits than a superoperator can have here.
+    simulator = AerSimulator(
+        method="superop", noise_model=noise_model, fusion_threshold=1, fusion_max_qubit=2
+    )
+    result = simulator.run(circuit, shots=1).result()
     if not result.success:
         raise ValueError(f"Aer could not run circuit: {result.status}")
     return _in_pauli_basis(result.data()["superop"].data, len(simulated))

@@ -11,7 +11,7 @@ from scipy import stats
 
 from qiskit_reservoir import Reservoir, simulate
 from qiskit_reservoir.analysis import capacity_against_shots, eigentasks, exact_capacity
-from qiskit_reservoir.analysis.capacity.exact import profiles, solver, stationary
+from qiskit_reservoir.analysis.capacity.exact import profiles, solver, stationary, stationary
 from qiskit_reservoir.library import (
     hamiltonian_reservoir,
     multiplex,
@@ -157,7 +157,8 @@ def test_slow_forgetting_of_three_qubits_is_the_same_by_iteration_and_eliminatio
         step.append(damping(1e-3), [qubit])
     monkeypatch.setattr(solver, "_FALLBACK_UNKNOWNS", 0)
     iterated = exact_capacity(Reservoir(step))
-    monkeypatch.setattr(solver, "DIRECT_UNKNOWNS", 4096)
+    for module in (solver, stationary):
+        monkeypatch.setattr(module, "DIRECT_UNKNOWNS", 4096)
     assert_allclose(iterated.by_delay, exact_capacity(Reservoir(step)).by_delay, atol=1e-8)
     assert iterated.max_delay[0] > 1000
 
