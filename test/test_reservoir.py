@@ -6,10 +6,11 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from qiskit import QuantumCircuit
+from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import Gate, Parameter, ParameterVector
 from qiskit.circuit.library import PauliEvolutionGate
 from qiskit.quantum_info import DensityMatrix, Operator, Pauli, SparsePauliOp
+from qiskit_aer import AerSimulator
 
 from qiskit_reservoir import Reservoir, simulate
 from test.random_steps import ALL_KINDS, RARE_KINDS
@@ -221,6 +222,18 @@ class TestUnrolledCircuit:
         assert not circuit.parameters
         expected = reference_state(case.step, inputs, **case.options)
         assert_allclose(reference_state(circuit, [[]]).data, expected.data, atol=1e-10)
+
+    def test_aer_follows_each_steps_own_feedback_after_transpiling(self):
+        step = rotation(2, 2)
+        step.measure(0, 0)
+        with step.if_test((0, 1)):
+            step.x(1)
+        step.measure(1, 1)
+        reservoir, inputs, simulator = Reservoir(step), [np.pi, 0, np.pi, np.pi], AerSimulator()
+        circuit = transpile(reservoir.circuit(inputs), basis_gates=["u", "if_else"])
+        (outcome,) = simulator.run(circuit, shots=5).result().get_counts()
+        signs = [1 - 2 * int(bit) for bit in reversed(outcome)]
+        assert_allclose(simulate(reservoir, inputs).ravel(), signs)
 
     def test_the_global_phase_adds_up(self):
         step = rotation(1)
