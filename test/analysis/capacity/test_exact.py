@@ -11,7 +11,7 @@ from scipy import stats
 
 from qiskit_reservoir import Reservoir, simulate
 from qiskit_reservoir.analysis import capacity_against_shots, eigentasks, exact_capacity
-from qiskit_reservoir.analysis.capacity.exact import profiles, solver, stationary, stationary
+from qiskit_reservoir.analysis.capacity.exact import profiles, solver, stationary
 from qiskit_reservoir.library import (
     hamiltonian_reservoir,
     multiplex,
