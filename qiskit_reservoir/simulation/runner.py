@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -68,6 +68,7 @@ class Runner:
         self._parities = [(k, f.clbits) for k, f in enumerate(features) if isinstance(f, Parity)]
         self._observables: ObservableSampler | None = None
         self._records: RecordSampler | None = None
+        self.readout: Any
         if shots is None:
             self.readout = system.memoized("exact", lambda: exact_readout(program, features))
         else:

@@ -33,7 +33,7 @@ def dynamics_of(reservoir):
 
 
 def kinds(kernel):
-    return kernel._tape[:, fields.KIND].tolist()
+    return kernel.arrays[0][:, fields.KIND].tolist()
 
 
 def driven(width, *, before=(), after=(), nodes=1):
@@ -127,7 +127,7 @@ def test_tiles_keep_to_numbas_thread_limit(monkeypatch):
     monkeypatch.setattr(tiled, "run_tiles", recorded)
     numba.set_num_threads(1)
     try:
-        simulate(Reservoir(step), [0.3, 0.4])
+        simulate(Reservoir(step), [0.3, 0.4], initial_state="mixed")
     finally:
         numba.set_num_threads(before)
     assert workers == {threading.get_ident()}

@@ -16,7 +16,7 @@ from qiskit.quantum_info import (
 
 from qiskit_reservoir import Reservoir, Stream, simulate
 from qiskit_reservoir.library import multiplex
-from qiskit_reservoir.library import chain_reservoir
+from qiskit_reservoir.library import hamiltonian_reservoir, sk_hamiltonian
 from test.reference import STRUCTURES, random_step, reference_features, reference_state
 
 
@@ -167,7 +167,7 @@ def test_short_chunks_match_the_reference(structure, width):
     [([0.1, 1.5], "row 1, channel 0 is 1.5"), ([np.nan], "NaN"), ([[0.1, 0.2]], "shape")],
 )
 def test_a_bad_short_chunk_is_named_and_changes_nothing(chunk, message):
-    stream = Stream(chain_reservoir(6, seed=0))
+    stream = Stream(hamiltonian_reservoir(sk_hamiltonian(3, seed=0)))
     stream.run([0.3])
     stream.run([0.4])
     twin = stream.copy()

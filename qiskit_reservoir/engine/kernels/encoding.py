@@ -164,7 +164,7 @@ class TapeWriter:
         row[fields.NUM_OUTPUTS], row[fields.COHERENT_OUTPUTS] = sizes[2:]
         row[fields.OPERATORS] = dense.kraus.terms.shape[1] << len(discarded)
         levels = len(dense.phases.levels) if dense.phases else 0
-        self.dense_scratch = max(self.dense_scratch, scratch_size(*sizes, levels))
+        self.dense_scratch = max(self.dense_scratch, scratch_size(levels, *sizes))
         terms = dense.kraus.terms.take(select(dense.sources, coherent_in + classical_in), axis=3)
         order = select(dense.wires, coherent + discarded + classical)
         order = order.reshape(1 << len(classical), -1, sizes[3])

@@ -40,7 +40,7 @@ _TRANSPOSE_TILE = 8
 _GAP = 3 * LANES
 
 
-def scratch_size(columns: int, coherent: int, rows: int, side: int, levels: int) -> int:
+def scratch_size(levels: int, columns: int, coherent: int, rows: int, side: int) -> int:
     """The doubles of working memory that `apply_dense` needs."""
     return (
         3 * columns * coherent

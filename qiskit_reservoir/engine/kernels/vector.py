@@ -51,7 +51,7 @@ class VectorKernel:
         self.size = 1 << address_bits
         fused = fuse(instructions, [address_bits] * len(instructions), also_spanned=1)
         writer = _Writer(width, self.shot_bits, sum(isinstance(op, Collapse) for op in fused))
-        self._arrays, self._table = writer.finish([writer.vector_row(op) for op in fused])
+        self.arrays, self._table = writer.finish([writer.vector_row(op) for op in fused])
         self._scratch_size = writer.scratch + self.size * any(isinstance(op, Fence) for op in fused)
         self.num_draws = writer.num_draws
         self._num_wires = 1 + max((wire for op in fused for wire in op.wires), default=0)
@@ -85,7 +85,7 @@ class VectorKernel:
         """See `Kernel.run`."""
         shape = self._num_wires, 1 << self.shot_bits
         run_vectors(
-            *self._arrays,
+            *self.arrays,
             self._table(inputs),
             states,
             spans,
