@@ -126,10 +126,10 @@ def test_a_transformer_keeps_its_output_format_and_its_pipeline(reloaded, tmp_pa
 )
 def test_a_forecast_continues_the_same_index(reloaded, index):
     series = pd.Series(WAVE + np.arange(120) / 10, index, name="level")
-    model = ReservoirForecaster(RESERVOIR, jitter=0.01).fit(series[:100])
+    model = ReservoirForecaster(RESERVOIR, jitter=0.01).fit(series.iloc[:100])
     twin = reloaded(model)
     pd.testing.assert_series_equal(twin.forecast(9), model.forecast(9), check_exact=True)
-    ours, theirs = (m.partial_fit(series[100:]) for m in (model, twin))
+    ours, theirs = (m.partial_fit(series.iloc[100:]) for m in (model, twin))
     pd.testing.assert_series_equal(theirs.forecast(9), ours.forecast(9), check_exact=True)
 
 

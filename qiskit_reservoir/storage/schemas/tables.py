@@ -49,7 +49,8 @@ def _write_index(index: pd.Index) -> dict[str, Any]:
         }
     elif isinstance(index, pd.DatetimeIndex):
         instants = index if index.tz is None else index.tz_convert(None)
-        record = {"kind": "times", "values": instants.to_numpy(), "zone": index.tz}
+        zone = getattr(index.tz, "zone", None) or index.tz  # pandas 2's pytz zones go by name
+        record = {"kind": "times", "values": instants.to_numpy(), "zone": zone}
         record["frequency"] = _write_frequency(index.freq)
     elif isinstance(index, pd.TimedeltaIndex):
         record = {"kind": "durations", "values": index.to_numpy()}
