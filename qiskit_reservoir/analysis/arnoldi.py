@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..engine.memory import require_memory
+
 Map = Callable[[np.ndarray], np.ndarray]
 
 
@@ -37,6 +39,8 @@ class Projection(NamedTuple):
 
 def arnoldi(apply: Map, start: np.ndarray, count: int, dtype: type = float) -> Iterator[Projection]:
     """Up to ``count`` growing projections of ``apply``, which must return a new vector."""
+    needed = count * len(start) * np.dtype(dtype).itemsize + 4 * start.nbytes
+    require_memory(needed, "The Krylov basis that analyses this reservoir")
     basis: np.ndarray = np.empty((count, len(start)), dtype)
     matrix, length = np.zeros((count + 1, count)), float(np.linalg.norm(start))
     # Orthogonal to all that the span can take off the residual, which thus lies along it.

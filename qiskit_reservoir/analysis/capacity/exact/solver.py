@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from scipy.linalg.lapack import dgecon, dgetrf, dgetrs
 
-from ....engine.memory import require_memory
 from ...arnoldi import Map, arnoldi
 from ...moments import Expansion, second_moment
 
@@ -107,9 +106,7 @@ def iterate(
 
 def _correction(apply: Map, residual: np.ndarray, aim: float, dtype: type) -> np.ndarray:
     """One cycle of GMRES."""
-    vector_bytes = residual.size * np.dtype(dtype).itemsize
-    count = min(200, _KRYLOV_BYTES // vector_bytes)
-    require_memory(count * vector_bytes + 4 * residual.nbytes, "Solving for the stationary state")
+    count = min(200, _KRYLOV_BYTES // (residual.size * np.dtype(dtype).itemsize))
     for projection in arnoldi(apply, residual.ravel(), count, dtype):
         if projection.residual < aim:
             break
