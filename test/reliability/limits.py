@@ -183,8 +183,7 @@ def exact_capacity_qubits(width):
     analysis.exact_capacity(Reservoir(chain(width, reset=True)))
 
 
-# The widths that only just fit would take minutes.
-@limit([40, 16, 14, 8, 3])
+@limit([40, *widths(14, 7)])
 def echo_state_qubits(width):
     assert analysis.echo_state(Reservoir(chain(width, reset=True)), seed=0).holds is not False
 
