@@ -42,8 +42,10 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, BaseReservoirModel):
             readout. ``"auto"`` is the steps after which different initial states give the same
             features to 1e-3, but at most a quarter of each series.
         scaling: ``"auto"`` maps each channel's training range onto the middle 80% of the
-            reservoir's ``input_range``, and squeezes outliers and new extremes into the rest.
-            ``None`` feeds raw values.
+            reservoir's ``input_range``. The map is affine over the middle 95%, and squeezes larger
+            values into the rest. A value does not count towards the range if it is among the most
+            extreme one in 500, and over ten times the others' range beyond them. ``None`` feeds raw
+            values.
         start: With ``"continue"``, a model fitted on one series takes a new series to follow
             directly on it. The training series itself, a list or batch of series, and anything
             with ``"fresh"`` begin from the initial state.

@@ -8,7 +8,7 @@ import numpy as np
 
 from qiskit_reservoir.engine.saturation import saturate
 
-# The training range fills this share of the input range; new extremes share the rest.
+# The training range fills this share of the input range.
 CORE = 0.8
 _ROUND_OFF = 16 * np.finfo(float).eps
 # An outlier is one of very few values, and lies many times the range of the others beyond them.
@@ -17,7 +17,7 @@ _ROWS_PER_OUTLIER, _FEWEST_ROWS, _FAR = 500, 20, 10
 
 @dataclass(frozen=True, eq=False)
 class InputScaling:
-    """An affine map on the training range, with tails that approach the input range's ends.
+    """An affine map on and near the training range, with tails that approach the range's ends.
 
     The map is smooth and strictly increasing, so values beyond the training range stay apart and
     stay legal. A channel that was constant in training is held at the middle of its input range,
@@ -27,11 +27,15 @@ class InputScaling:
         centre: The middle of each channel's training range, shape ``(channels,)``.
         radius: Half the width of that range, infinite for a constant channel.
         input_range: The range to map into, shape ``(channels, 2)``.
+        affine: The share of that range over which the map is affine. Test data often pass the
+            training range by a little, and a bend there would move the features off the trained
+            path, which a weakly penalised readout magnifies.
     """
 
     centre: np.ndarray
     radius: np.ndarray
     input_range: np.ndarray
+    affine: float = 0.95
 
     @classmethod
     def from_data(cls, values: np.ndarray, input_range: np.ndarray) -> InputScaling:
@@ -60,9 +64,9 @@ class InputScaling:
         low, high = self.input_range.T
         with np.errstate(over="ignore"):
             position = CORE * (values - self.centre) / self.radius
-            if not np.abs(position).max(initial=0) <= CORE:
-                beyond = np.abs(position) > CORE
-                position[beyond] = saturate(position[beyond], CORE)
+            if not np.abs(position).max(initial=0) <= self.affine:
+                beyond = np.abs(position) > self.affine
+                position[beyond] = saturate(position[beyond], self.affine)
         return np.minimum(np.maximum((low + high) / 2 + position * (high - low) / 2, low), high)
 
 

@@ -14,7 +14,7 @@ from reservoirpy.nodes import Ridge
 
 from qiskit_reservoir import simulate
 from qiskit_reservoir.learning import EchoStateBaseline, ReservoirForecaster
-from qiskit_reservoir.learning.forecasting.search import JITTERS, _ridges
+from qiskit_reservoir.learning.forecasting.search import HANDICAPS, JITTERS, _ridges
 from qiskit_reservoir.tasks import lorenz, mackey_glass
 from test.learning.forecasting.sunspots import SUNSPOTS
 
@@ -74,12 +74,12 @@ def network(series, rows, starts, horizon, seed):
                 for stop in (split, rows)
             )
             true = windows(series, trials, lead) - summed * series[trials - 1, None]
-            for pair in zip(early, final, strict=True):
+            for handicap, *pair in zip(HANDICAPS, early, final, strict=True):
                 misses = [
                     close(weights, readout, clean[trials - 1], lead) - true for readout in pair
                 ]
                 error = np.log(np.square(misses).sum(axis=1).max(axis=0)).mean()
-                candidates.append((error, weights, pair[1], clean))
+                candidates.append((error + handicap, weights, pair[1], clean))
     _, weights, readout, clean = min(candidates, key=lambda candidate: candidate[0])
     return close(weights, readout, clean[starts - 1], horizon) + summed * series[starts - 1, None]
 

@@ -7,6 +7,7 @@ from numpy.testing import assert_array_equal
 from sklearn.base import clone
 
 from qiskit_reservoir.learning import (
+    EchoStateBaseline,
     FeedbackRegressor,
     LinearBaseline,
     ReservoirForecaster,
@@ -26,6 +27,14 @@ def test_one_wild_input_does_not_spoil_a_regression():
     spoilt = U[:300].copy()
     spoilt[150] = -9999
     assert ReservoirRegressor().fit(spoilt, Y[:300]).score(U[300:], Y[300:]) > 0.9
+
+
+@pytest.mark.parametrize("model", [ReservoirRegressor(), EchoStateBaseline()])
+def test_a_slightly_larger_swing_is_predicted_as_well_as_the_trained_ones(model):
+    steps = np.arange(1001)
+    growing = (1 + steps / 3000) * np.sin(0.3 * steps)
+    model = clone(model).fit(growing[:700], growing[1:701])
+    assert nmse(growing[701:], model.predict(growing[700:-1])) < 1e-5
 
 
 def test_one_wild_value_does_not_spoil_a_forecast():

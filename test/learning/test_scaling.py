@@ -23,7 +23,8 @@ def test_new_extremes_stay_apart_and_inside(scaling):
 
 
 def test_the_tail_joins_without_a_kink(scaling):
-    below, edge, above = scaling(np.array([[99.999, 0], [100, 0], [100.001, 0]]))[:, 0]
+    below, edge, above = scaling(np.array([[109.3749, 0], [109.375, 0], [109.3751, 0]]))[:, 0]
+    assert edge == pytest.approx(0.95)
     assert above - edge == pytest.approx(edge - below, rel=1e-3)
 
 

@@ -6,18 +6,15 @@ closed loop compounds that. Driven gently, the features are nearly linear in the
 the ridge penalty decides how much of their small nonlinear part to use. Shot noise would drown that
 part, and a readout that does not standardise would lose it, so they keep the whole range.
 
-Both numbers were chosen on other rows and series than those of test/benchmarks/forecasting.py.
+The range was chosen on other rows and series than those of test/benchmarks/forecasting.py.
 """
 
 from dataclasses import replace
 from functools import lru_cache
 
-from qiskit_reservoir.learning.driver import Driver
-from qiskit_reservoir.learning.forecasting.loop import MARGIN
 from qiskit_reservoir.reservoir import Reservoir, from_specification, specification_of
 
-_GENTLE_RANGE = -0.3, 0.3
-_HEADROOM = 1 + 2 * MARGIN
+_GENTLE_RANGE = -0.25, 0.25
 
 
 @lru_cache(maxsize=8)
@@ -25,10 +22,3 @@ def gentle(chain: Reservoir) -> Reservoir:
     """Return the default reservoir with a narrow input range."""
     ranges = (_GENTLE_RANGE,) * chain.num_channels
     return from_specification(replace(specification_of(chain), input_range=ranges))
-
-
-def with_headroom(driver: Driver) -> Driver:
-    """Return a driver whose scaling is affine for every value that a forecast may take."""
-    if (scaling := driver.scaling) is None:
-        return driver
-    return replace(driver, scaling=replace(scaling, radius=_HEADROOM * scaling.radius))

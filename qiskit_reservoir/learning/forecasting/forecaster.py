@@ -19,7 +19,7 @@ from qiskit_reservoir.learning.data import (
     column_names,
     read_training_series,
 )
-from qiskit_reservoir.learning.forecasting.drive import gentle, with_headroom
+from qiskit_reservoir.learning.forecasting.drive import gentle
 from qiskit_reservoir.learning.forecasting.loop import AffineReadout, Loop, Origin
 from qiskit_reservoir.learning.forecasting.model import Predictor, Reading, without_empty
 from qiskit_reservoir.learning.forecasting.search import JITTERS, TrainingSet, choose_regularisation
@@ -50,14 +50,13 @@ class ReservoirForecaster(BaseReservoirModel):
     Args:
         reservoir: The reservoir. The default is ``chain_reservoir`` with 36 qubits, or more if
             there are over six channels. Unless ``readout``, ``shots`` or ``estimator`` is set, or
-            ``scaling`` is None, its ``input_range`` is ±0.3, where it is only mildly nonlinear.
+            ``scaling`` is None, its ``input_range`` is ±0.25, where it is only mildly nonlinear.
         readout: Any scikit-learn regressor; it is copied. The default is ridge regression, with
             its penalty chosen together with ``jitter``. A readout that is not linear costs a call
             to its ``predict`` for every step.
         washout: As for ``ReservoirRegressor``.
-        scaling: As for ``ReservoirRegressor``, but with the default readout and exact features the
-            training range fills 64% of the ``input_range``, which leaves room for new extremes.
-            With ``None`` the series must lie in the ``input_range``.
+        scaling: As for ``ReservoirRegressor``. With ``None`` the series must lie in the
+            reservoir's ``input_range``.
         start: With ``"continue"``, one new series follows directly on the one training series.
             The training series itself, a list or batch of series, and anything with ``"fresh"``
             begin from the initial state. So does a series longer than the washout whose dates
@@ -117,9 +116,6 @@ class ReservoirForecaster(BaseReservoirModel):
         differencing = Differencing.from_data(observed, difference)
         modelled = differencing.apply(observed)
         driver, inputs, rng = self._prepare(modelled.shaped(modelled.values))
-        if self._is_plain:
-            driver = with_headroom(driver)
-            inputs = driver.scaled(modelled)
         loop = Loop(replace(driver, columns=column_names(X)), self._device())
         reading, readout = Reading.of(X, loop, differencing), new_readout(self.readout, rng)
 

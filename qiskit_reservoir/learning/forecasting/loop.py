@@ -21,7 +21,7 @@ from qiskit_reservoir.simulation import Stream
 from qiskit_reservoir.simulation.feedback import run_closed_loop
 
 # A forecast may pass the observed range by this share of it.
-MARGIN = 0.125
+_MARGIN = 0.125
 # A series that arrives in chunks keeps this many earlier rows, so that memory stays bounded.
 KEPT_ROWS = 10_000
 
@@ -151,7 +151,7 @@ class Loop:
 
     @property
     def _core(self) -> float:
-        return 1.0 if self.driver.scaling is None else CORE
+        return 1.0 if self.driver.scaling is None else self.driver.scaling.affine
 
     def _user_scale(self) -> tuple[np.ndarray, np.ndarray]:
         """The value at position 0, and the size of one unit: zero for a constant channel."""
@@ -171,4 +171,4 @@ class Loop:
 def confine(positions: np.ndarray, seen: np.ndarray) -> np.ndarray:
     """Clip predictions to a little beyond ``seen``, the lowest and the highest observed row."""
     low, high = seen
-    return np.clip(positions, low - MARGIN * (high - low), high + MARGIN * (high - low))
+    return np.clip(positions, low - _MARGIN * (high - low), high + _MARGIN * (high - low))

@@ -20,7 +20,7 @@ from qiskit_reservoir.learning.ridge import standardising_gain
 JITTERS = (1e-1, 3e-2, 1e-2, 1e-3, 1e-4)
 _ALPHAS = np.array([10, 1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-6, 1e-8, 1e-11])
 # Among so many trials some win by luck, so each weaker penalty must cut the error by this share.
-_HANDICAPS = 0.08 * np.arange(len(_ALPHAS))
+HANDICAPS = 0.08 * np.arange(len(_ALPHAS))
 _ORIGINS = 16
 _HELD_OUT = 0.25
 _LONG_RUN = 20  # horizons
@@ -118,7 +118,7 @@ def choose_regularisation(
     for jitter in jitters:
         features = data.run(loop, jitter)[0]
         early, final = _ridges(features[:split], targets[:split]), _ridges(features, targets)
-        for alpha, handicap, without, kept in zip(_ALPHAS, _HANDICAPS, early, final, strict=True):
+        for alpha, handicap, without, kept in zip(_ALPHAS, HANDICAPS, early, final, strict=True):
             worth = best - handicap
             if (held_out := log_errors(without, worth)).mean() >= worth:
                 continue

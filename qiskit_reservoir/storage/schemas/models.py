@@ -115,7 +115,13 @@ SCHEMAS = (
     ),
     by_attributes("per_output_readout", PerOutputReadout, "estimators"),
     by_attributes("row_summary", RowSummary, "origin width blocks size rows"),
-    by_attributes("input_scaling", InputScaling, "centre radius input_range"),
+    Schema(
+        "input_scaling",
+        (InputScaling,),
+        lambda scaling: dict(vars(scaling)),
+        # A record without `affine` bends at the end of the training range.
+        lambda affine=0.8, **fields: InputScaling(affine=affine, **fields),
+    ),
     by_attributes("driver", Driver, "reservoir scaling columns shots seeds history end memory"),
     by_attributes("opening", Opening, "values targets columns"),
     by_attributes("predictor", Predictor, "readout affine seen differencing"),
