@@ -74,9 +74,14 @@ def work_of(kernel):
         return (kernel.panels.size,) * 3
     tape, _, constants = kernel.arrays
     products, reads = 0, constants.size
-    for row in tape.tolist():
+    # A tiled stage repeats its rows for each tile, and reads the state from memory only once.
+    stages = [stage for stage in getattr(kernel, "_stages", ()) if stage.origins is not None]
+    tiles = np.ones(len(tape), dtype=int)
+    for stage in stages:
+        tiles[stage.rows] = len(stage.origins)
+    for row, count in zip(tape.tolist(), tiles.tolist(), strict=True):
         columns, rows = row[fields.NUM_INPUTS], row[fields.NUM_OUTPUTS]
-        repeats = 2 ** row[fields.LOOP].bit_count()
+        repeats = count * 2 ** row[fields.LOOP].bit_count()
         if row[fields.KIND] == fields.BLOCK:
             products += (repeats + row[fields.NUM_TERMS] - (repeats == 1)) * columns * rows
             reads += repeats * columns
@@ -90,12 +95,8 @@ def work_of(kernel):
         elif row[fields.KIND] == fields.READ and isinstance(kernel, VectorKernel):
             products += kernel.size * (2 + columns / 2)
             reads += kernel.size * (1 + columns / 2)
-    if stages := getattr(kernel, "_stages", None):
-        tiled = [stage for stage in stages if stage.origins is not None]
-        blocks = np.concatenate([tape[stage.rows][:, [fields.LOOP, fields.NUM_OUTPUTS, fields.NUM_INPUTS]]
-                                 * [1, len(stage.origins) - 1, 1] for stage in tiled])  # fmt: skip
-        products += int((2.0 ** np.bitwise_count(blocks[:, 0]) * blocks[:, 1] * blocks[:, 2]).sum())
-        reads = len(tiled) * kernel.size
+    if stages:
+        reads = constants.size + kernel.size * len(stages)
     return products, reads, constants.size + kernel.size
 
 

@@ -15,8 +15,7 @@ from qiskit.quantum_info import (
 )
 
 from qiskit_reservoir import Reservoir, Stream, simulate
-from qiskit_reservoir.library import multiplex
-from qiskit_reservoir.library import hamiltonian_reservoir, sk_hamiltonian
+from qiskit_reservoir.library import hamiltonian_reservoir, multiplex, sk_hamiltonian
 from test.reference import STRUCTURES, random_step, reference_features, reference_state
 
 

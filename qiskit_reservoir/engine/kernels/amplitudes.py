@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..planning.costs import LANES
+from .conversions import walsh_rows
 from .fields import (
     BLOCK,
     CLEAR,
@@ -28,8 +29,18 @@ from .fields import (
     WEIGHTS,
 )
 from .interpreter import fields_of
-from .jit import Pointer, add_scaled, helper, inlined, kernel, load, parity, pointer, store, zero
-from .kraus import walsh_rows
+from .jit import (
+    Pointer,
+    add_scaled,
+    count_bits,
+    helper,
+    inlined,
+    kernel,
+    load,
+    pointer,
+    store,
+    zero,
+)
 from .products import apply_block, next_address
 
 _DRIFT = 1e-13
@@ -116,7 +127,7 @@ def _signed_total(vector: Any, z: int, work: Pointer, spare: int) -> float:
     store(work, spare, vector)
     total = 0.0
     for lane in range(LANES):
-        total += (1 - 2 * parity(lane & z)) * work[spare + lane]
+        total += (1 - 2 * (count_bits(lane & z) & 1)) * work[spare + lane]
     return total
 
 
@@ -157,7 +168,7 @@ def _means(
             if count < _TRANSFORM_FROM:
                 total = zero()
                 for j in range(0, half, LANES):
-                    total = add_scaled(total, 1.0 - 2 * parity(j & z), load(work, j))
+                    total = add_scaled(total, 1.0 - 2 * (count_bits(j & z) & 1), load(work, j))
                 mean = _signed_total(total, z, work, half)
             column = integers[op[INPUTS] + 4 * k + 2]
             out[column] = out[column] + reals[op[TERMS] + k] * mean

@@ -180,8 +180,7 @@ class TapeWriter:
     def _add_offsets(self, coherent: list[int], classical: list[int], positions: Positions) -> int:
         z = offsets(positions[2 * wire] for wire in coherent + classical)
         x = offsets(positions[2 * wire + 1] for wire in coherent)
-        signs = 1 - (np.bitwise_count(np.arange(len(x))).astype(np.int64) & 2)
-        return self.add_integers(z, x, signs)
+        return self.add_integers(z, x)
 
 
 def _sort_wires(

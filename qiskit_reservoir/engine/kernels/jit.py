@@ -120,10 +120,21 @@ def add_scaled(_: Any, total: Any, scale: Any, value: Any) -> Any:
 
 
 @intrinsic
-def parity(_: Any, value: Any) -> Any:
-    """1 if an odd number of bits is set, else 0."""
+def xor_lanes(_: Any, value: Any, flips: Any) -> Any:
+    """The vector whose lane ``k`` is lane ``k ^ flips`` of ``value``; higher bits do not count."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.and_(builder.ctpop(arguments[0]), arguments[0].type(1))
+        result, mask = arguments
+        for bit in (1 << k for k in range(LANES.bit_length() - 1)):
+            order = ir.VectorType(ir.IntType(32), LANES)([lane ^ bit for lane in range(LANES)])
+            is_set = builder.icmp_signed("!=", builder.and_(mask, mask.type(bit)), mask.type(0))
+            result = builder.select(is_set, builder.shuffle_vector(result, result, order), result)
+        return result
 
-    return types.int64(types.int64), generate
+    return _vector(value, types.int64), generate
+
+
+@intrinsic
+def count_bits(_: Any, value: Any) -> Any:
+    """The number of bits that are set."""
+    return types.int64(types.int64), lambda _c, builder, _s, arguments: builder.ctpop(arguments[0])

@@ -14,6 +14,7 @@ import numpy as np
 from numba import carray
 
 from ..planning.costs import LANES
+from .conversions import skew, to_matrices, to_strings
 from .fields import (
     ANGLE,
     COHERENT_INPUTS,
@@ -29,14 +30,15 @@ from .fields import (
     TERMS,
     WEIGHTS,
 )
-from .jit import Pointer, add_scaled, helper, inlined, load, store, zero
+from .jit import Pointer, add_scaled, helper, inlined, load, offset, store, zero
 from .products import four_rows, next_address, weighted_sum
 
 # Larger products go to BLAS, whose threads and cache blocking then repay its overhead.
 _MAX_OWN_SIDE = 256
 # Up to this many multiplications, a call to BLAS costs more than a plain loop.
 _MAX_SCALAR_PRODUCT = 1024
-_TRANSPOSE_TILE = 8
+# Rows up to this long neither share cache sets nor need packing.
+_MAX_UNPACKED = 32
 _GAP = 3 * LANES
 
 
@@ -98,8 +100,10 @@ def _multiply(
         else:
             np.dot(a.reshape(rows, depth), b, c)
         return
-    row_step, step = depth, 1
-    if spare:
+    row_step, step, next_rows = depth, 1, depth
+    if spare and rows <= _MAX_UNPACKED:
+        row_step, step, next_rows = 1, rows, 1
+    elif spare:
         # Walking down a column would hit the same few cache sets for every panel.
         for i in range(0, rows, 4):
             for k in range(depth):
@@ -107,10 +111,11 @@ def _multiply(
                     work[spare + i * depth + 4 * k + row] = work[left + k * rows + i + row]
         left, row_step, step = spare, 1, 4
     for j in range(0, columns, LANES):
-        for k in range(depth):
+        packed = right if columns == LANES else panel
+        for k in range(depth * (packed == panel)):
             store(work, panel + k * LANES, load(work, right + k * columns + j))
         for i in range(0, rows, 4):
-            p, q, r, s = four_rows(work, left + i * depth, row_step, step, work, panel, depth)
+            p, q, r, s = four_rows(work, left + i * next_rows, row_step, step, work, packed, depth)
             at = out + i * columns + j
             store(work, at, p)
             store(work, at + columns, q)
@@ -130,31 +135,6 @@ def _combine(work: Pointer, out: int, first: int, scale: float, second: int, siz
 
 
 @helper
-def walsh_rows(work: Pointer, at: int, rows: int, width: int) -> None:
-    """Walsh-Hadamard transform, in place, down the columns of a ``rows`` by ``width`` matrix."""
-    gap = width
-    while gap < rows * width:
-        for group in range(at, at + rows * width, 2 * gap):
-            if gap >= LANES:
-                for i in range(group, group + gap, LANES):
-                    upper, lower = load(work, i), load(work, i + gap)
-                    store(work, i, add_scaled(upper, 1.0, lower))
-                    store(work, i + gap, add_scaled(upper, -1.0, lower))
-            else:
-                for i in range(group, group + gap):
-                    x, y = work[i], work[i + gap]
-                    work[i] = x + y
-                    work[i + gap] = x - y
-        gap *= 2
-
-
-@inlined
-def _sign(integers: Pointer, signs: int, x: int, z: int) -> float:
-    """The real plus the imaginary part of a Pauli string's phase."""
-    return integers[signs + (x & z)]
-
-
-@helper
 def apply_dense(
     op: Any,
     integers: Pointer,
@@ -167,7 +147,7 @@ def apply_dense(
 ) -> None:
     """Apply Kraus operators, stored as ``(terms, blocks, operators, 2, columns, side)``.
 
-    An offset list holds those of the z bits, those of the x bits, and the strings' signs. With
+    An offset list holds those of the z bits and then those of the x bits. With
     phases the terms are one isometry, ``(terms, 2, columns, levels)``, and the basis that follows
     the levels is stored as the operators would be.
     """
@@ -190,19 +170,11 @@ def apply_dense(
     panel = _after(basis, 3 * levels * side)
     if levels:
         _turn(op, terms, table, row, levels, work, turned)
-    z_in, z_out = op[INPUTS], op[OUTPUTS]
-    x_in, x_out = z_in + columns, z_out + rows
     address = 0
     while True:
-        base = origin + address
-        trace = state[base]
-        for z in range(columns):
-            at = base + integers[z_in + z]
-            for x in range(coherent):
-                value = state[at + integers[x_in + x]]
-                work[pauli + z * coherent + x] = value * _sign(integers, x_in + coherent, x, z)
-        walsh_rows(work, pauli, columns, coherent)
-        _density_blocks(work, pauli, rho, minus, plus, columns, coherent)
+        own = offset(state, origin + address)
+        trace = own[0]
+        to_matrices(own, integers, op[INPUTS], columns, coherent, work, pauli, rho, minus, plus)
         for i in range(0, rows * side, LANES):
             store(work, pauli + i, zero())
         for operator in range(rows // side * op[OPERATORS]):
@@ -236,18 +208,9 @@ def apply_dense(
             # The two arrays from ``both`` on are free again.
             _multiply(work, kraus, both, halves, image, side, 2 * columns, side, panel)
             block = pauli + operator // op[OPERATORS] * side * side
-            for j in range(side):
-                for x in range(side):
-                    at = block + j * side + x
-                    work[at] = work[at] + work[image + j * side + (j ^ x)]
-        walsh_rows(work, pauli, rows, side)
-        scale = 1 / columns
-        for z in range(rows):
-            at = base + integers[z_out + z]
-            for x in range(side):
-                value = work[pauli + z * side + x] * _sign(integers, x_out + side, x, z)
-                state[at + integers[x_out + x]] = value * scale
-        state[base] = trace  # exact, so that it never drifts
+            skew(work, image, block, side, side, 1.0, True)
+        to_strings(work, pauli, rows, side, 1 / columns, own, integers, op[OUTPUTS])
+        own[0] = trace  # exact, so that it never drifts
         address = next_address(address, op[LOOP])
         if not address:
             return
@@ -273,22 +236,3 @@ def _turn(
             real, imaginary = work[at], work[at + size]
             work[at], work[at + size] = cos * real + sin * imaginary, cos * imaginary - sin * real
     _combine(work, out + 2 * size, out, 1.0, out + size, size)
-
-
-@helper
-def _density_blocks(
-    work: Pointer, pauli: int, rho: int, minus: int, plus: int, rows: int, side: int
-) -> None:
-    """From entries ``[j, j ^ x]`` stored at ``[j, x]``: ``R^T``, ``R^T - R`` and ``R^T + R``."""
-    for j in range(rows):
-        for x in range(side):
-            work[rho + j * side + ((j ^ x) & (side - 1))] = work[pauli + j * side + x]
-    tile = min(side, _TRANSPOSE_TILE)
-    for block in range(0, rows * side, side * side):
-        for first in range(0, side, tile):
-            for i in range(side):
-                for j in range(first, first + tile):
-                    at = block + i * side + j
-                    entry, mirror = work[rho + at], work[rho + block + j * side + i]
-                    work[minus + at] = entry - mirror
-                    work[plus + at] = entry + mirror
