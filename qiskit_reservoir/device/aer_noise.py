@@ -1,7 +1,7 @@
 """Read an Aer ``NoiseModel``.
 
 Aer has no public way to look up one instruction's error, and ``to_dict`` omits delay noise, so this
-module alone reads the model's private tables.
+module alone reads the model's private tables. Its tests compare each table with Aer's own results.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,8 +21,8 @@ from .noise import Noise, Site, error_name, lookup_name
 
 
 def _instructions(actions: Iterable[Action]) -> Iterator[tuple[Instruction, Qubits]]:
-    """The instructions that can have an error, with their qubits."""
-    for action in walk(actions):
+    """The instructions that can have an error, with their qubits. Repeats may be left out."""
+    for action in walk(dict.fromkeys(actions)):
         if isinstance(action, Applied) and action.qubits:
             op = action.instruction
             if isinstance(op, Instruction) and op.name not in ("barrier", "if_else"):

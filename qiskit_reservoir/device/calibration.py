@@ -8,6 +8,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from qiskit.providers import BackendV2
 from qiskit.transpiler import Target
@@ -20,6 +21,9 @@ BROKEN = 0.5
 MID_CIRCUIT = {"measure": "measure_2", "reset": "reset_2"}
 #: A fractional gate takes only some angles, and one that holds the input cannot be folded.
 UNUSED = "rzz"
+
+_REPORTS: WeakKeyDictionary[BackendV2, tuple[Target, dict[int, tuple[float, float]]]]
+_REPORTS = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -45,12 +49,12 @@ class Calibration:
         target = target_of(backend)
         instructions = {}
         for name, entries in instructions_on(target, qubits).items():
-            known = durations_and_errors(target, name)
-            for local in entries:
-                instructions[name, local] = known[tuple(qubits[index] for index in local)]
-        # Only IBM's backends have the two readout errors apart, and not in their target.
-        report = backend.properties() if hasattr(backend, "properties") else None
-        misreadings = tuple(_misreadings(report, qubit) for qubit in qubits)
+            own = {on: _reported(properties) for on, properties in entries.items()}
+            if any(None in numbers for numbers in own.values()):
+                filled = durations_and_errors(target, name)
+                own = {on: filled[tuple(qubits[index] for index in on)] for on in own}
+            instructions.update({(name, on): numbers for on, numbers in own.items()})
+        misreadings = tuple(map(_misreadings(backend).get, qubits))
         return cls(
             instructions, tuple(lifetimes(target, q) for q in qubits), misreadings, target.dt
         )
@@ -83,13 +87,13 @@ def is_broken(properties: Any) -> bool:
     return bool((getattr(properties, "error", None) or 0) >= BROKEN)
 
 
+def _reported(properties: Any) -> tuple[Any, Any]:
+    return getattr(properties, "duration", None), getattr(properties, "error", None)
+
+
 def durations_and_errors(target: Target, name: str) -> dict[Qubits, tuple[float, float | None]]:
     """An instruction's duration and error on each of its qubits, with the gaps filled."""
-    given = {
-        on: (getattr(properties, "duration", None), getattr(properties, "error", None))
-        for on, properties in target.get(name, {}).items()
-        if on is not None
-    }
+    given = {on: _reported(p) for on, p in target.get(name, {}).items() if on is not None}
     longest = max((duration for duration, _ in given.values() if duration), default=None)
     worst = max((e for _, e in given.values() if e is not None and e < BROKEN), default=None)
     ordinary = next((plain for plain, mid in MID_CIRCUIT.items() if mid == name), None)
@@ -107,12 +111,12 @@ def durations_and_errors(target: Target, name: str) -> dict[Qubits, tuple[float,
 
 def instructions_on(target: Target, qubits: Sequence[int]) -> dict[str, dict[Qubits, Any]]:
     """The properties of the instructions that act within ``qubits``, renumbered from 0."""
-    index_of = {qubit: index for index, qubit in enumerate(qubits)}
+    index_of, chosen = {qubit: index for index, qubit in enumerate(qubits)}, set(qubits)
     return {
         name: {
             tuple(index_of[qubit] for qubit in on): properties
             for on, properties in entries.items()
-            if on is not None and all(qubit in index_of for qubit in on)
+            if on is not None and chosen.issuperset(on)
         }
         for name, entries in target.items()
     }
@@ -151,8 +155,15 @@ def dead_qubits(target: Target) -> list[int]:
     return [qubit for qubit, own in enumerate(errors) if max(own) >= BROKEN]
 
 
-def _misreadings(report: Any, qubit: int) -> tuple[float, float] | None:
-    values = report.qubit_property(qubit) if report and qubit < len(report.qubits) else {}
-    if "prob_meas1_prep0" not in values or "prob_meas0_prep1" not in values:
-        return None
-    return float(values["prob_meas1_prep0"][0]), float(values["prob_meas0_prep1"][0])
+def _misreadings(backend: BackendV2) -> dict[int, tuple[float, float]]:
+    """Only IBM's backends have the two readout errors apart, and not in their target."""
+    # A fake backend parses its whole report for each call. A refresh brings a new target.
+    if _REPORTS.get(backend, [None])[0] is not backend.target:
+        report = backend.properties() if hasattr(backend, "properties") else None
+        names, found = ("prob_meas1_prep0", "prob_meas0_prep1"), {}
+        for qubit in range(len(report.qubits) if report else 0):
+            values = report.qubit_property(qubit)  # type: ignore[union-attr]
+            if all(name in values for name in names):
+                found[qubit] = float(values[names[0]][0]), float(values[names[1]][0])
+        _REPORTS[backend] = backend.target, found
+    return _REPORTS[backend][1]

@@ -3,7 +3,6 @@
 from .reservoir_analysis import ReservoirAnalysis
 from .reservoir_experiment import ReservoirExperiment
 from .survey import ChipSurvey
-from .survey_job import SurveyJob
 from .survey_result import SurveyResult
 from .tomography import StepTomography
 from .tomography_analysis import StepTomographyAnalysis
@@ -16,6 +15,5 @@ __all__ = [
     "ReservoirExperiment",
     "StepTomography",
     "StepTomographyAnalysis",
-    "SurveyJob",
     "SurveyResult",
 ]

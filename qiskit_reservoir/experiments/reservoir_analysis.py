@@ -18,7 +18,8 @@ from uncertainties import ufloat
 from ..scalars import as_count
 from .characterization import findings
 from .characterization.findings import Finding
-from .characterization.records import Measured, Records
+from .characterization.records import Records
+from .lengths import Measured
 
 _LOG = logging.getLogger(__name__)
 
@@ -40,6 +41,12 @@ class ReservoirAnalysis(BaseAnalysis):
     ``nonstationary_indicator`` and ``stationarity``, an artifact of the same name with the data
     behind each, and one figure. All five rows are always present: one that cannot be told from
     shot noise, or cannot be computed, has the quality ``"bad"`` and says why in ``comment``.
+
+    The decay is a fit to the squared distances, less shot noise's share; steps lose their weight as
+    they sink into that noise. The mixed state is the average over all basis states of up to four
+    linked qubits. Wider groups are randomised by a measurement, and then flipped in 16 patterns.
+    The influx is taken from the same state measured with no step. A parity with a gate between its
+    measurements has no such value, so it is compared with its first step.
 
     It needs nothing but the circuits' counts and metadata.
     """

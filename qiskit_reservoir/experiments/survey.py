@@ -10,13 +10,13 @@ import numpy as np
 from ..analysis import step_ptm
 from ..device.calibration import target_of
 from ..library import natural_reservoir
-from ..primitives.estimator import Cost, JobLimits
+from ..primitives.estimator import Cost, JobLimits, ReservoirJob
 from ..primitives.estimator.destination import Destination, checked_sampler
 from ..primitives.estimator.job import checked_jobs
 from ..primitives.estimator.packing import checked_limits
 from ..reservoir import Reservoir
 from ..scalars import as_count
-from .survey_job import SurveyJob, SurveyLedger, digest_of
+from .survey_ledger import SurveyLedger, digest_of
 from .survey_plan import (
     Pair,
     SurveyPlan,
@@ -118,7 +118,7 @@ class ChipSurvey:
         *,
         shots: int = _DEFAULT_SHOTS,
         on_submit: Callable[[str], Any] | None = None,
-    ) -> SurveyJob:
+    ) -> ReservoirJob:
         """Check every pair against the sampler, then submit every job.
 
         Args:
@@ -126,13 +126,15 @@ class ChipSurvey:
             shots: For each of a round's 648 circuits.
             on_submit: Called with each job's id as soon as it is known, in retries too.
 
+        Returns:
+            A job whose ``result`` is a `SurveyResult`. With ``partial=True``, the pairs whose
+            circuits are missing have no numbers and say so.
+
         Raises:
             ValueError: If the survey cannot run on the sampler. Nothing is then submitted.
             IncompleteRunError: If a submission fails after others succeeded. Its ``job`` has those.
         """
-        job = self._job(sampler, shots, on_submit)
-        job.retry()  # as yet, every shot is owed
-        return job
+        return self._job(sampler, shots, on_submit).retry()  # as yet, every shot is owed
 
     @staticmethod
     def restore(
@@ -141,7 +143,7 @@ class ChipSurvey:
         *,
         limits: JobLimits | None = None,
         on_submit: Callable[[str], Any] | None = None,
-    ) -> SurveyJob:
+    ) -> ReservoirJob:
         """Collect a survey from its jobs alone, in any process. It neither submits nor waits.
 
         Args:
@@ -151,8 +153,8 @@ class ChipSurvey:
             on_submit: As for `run`, for the jobs of a retry.
         """
         listed = checked_jobs(jobs)
-        ledger: Any = SurveyLedger(None, _checked_reservoir(reservoir))
-        return SurveyJob(ledger, listed, limits=checked_limits(limits), on_submit=on_submit)
+        ledger = SurveyLedger(None, _checked_reservoir(reservoir))
+        return ReservoirJob(ledger, listed, limits=checked_limits(limits), on_submit=on_submit)
 
     def __repr__(self) -> str:
         plan = self._plan
@@ -161,15 +163,15 @@ class ChipSurvey:
             f"{len(plan.rounds)} rounds, {plan.num_steps} steps>"
         )
 
-    def _job(self, sampler: Any, shots: int, on_submit: Any) -> SurveyJob:
+    def _job(self, sampler: Any, shots: int, on_submit: Any) -> ReservoirJob:
         plan = replace(
             self._plan,
             id=str(uuid.uuid4()),
             is_hardware=Destination(checked_sampler(sampler)).is_hardware,
             shots=as_count(shots, "shots"),
         )
-        ledger: Any = SurveyLedger(plan, self._reservoir, self._backend, self._placed)
-        return SurveyJob(ledger, sampler=sampler, limits=self._limits, on_submit=on_submit)
+        ledger = SurveyLedger(plan, self._reservoir, self._backend, self._placed)
+        return ReservoirJob(ledger, sampler=sampler, limits=self._limits, on_submit=on_submit)
 
 
 def _checked_reservoir(reservoir: Any) -> Reservoir:

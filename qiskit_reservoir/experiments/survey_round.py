@@ -17,7 +17,7 @@ from qiskit.synthesis import OneQubitEulerDecomposer
 from ..circuits.composing import append_circuit
 from ..primitives.estimator.destination import Destination
 from ..primitives.estimator.workload import Size, Workload
-from ..primitives.protocols import Reading, translated
+from ..primitives.protocols import Readings, translated
 from ..reservoir import Reservoir
 from .tomography_fit import MEASUREMENTS, NUM_MEASUREMENTS, NUM_PREPARATIONS, PREPARATIONS
 from .tomography_process import as_pub, repeated_step
@@ -36,7 +36,7 @@ _PULSES, _GATES, _CONTROL = 4, 8, 12
 class Round:
     """Placed pairs, checked against a sampler, in the form that the estimator packs into jobs.
 
-    A `Reading` here starts at its setting, and has no steps if it belongs to the reference.
+    The ``starts`` of `Readings` are settings here, and the reference has no steps.
     """
 
     def __init__(
@@ -60,6 +60,7 @@ class Round:
                 two_qubit_gates=sum(size.two_qubit_gates for size in sizes),
                 seconds=max(size.seconds for size in sizes) + _PULSES * pulse,
                 control=max(size.control for size in sizes) + _CONTROL,
+                conditions=sum(size.conditions for size in sizes),
                 angles=_ANGLES,
             )
         return self._sizes[steps]
@@ -68,11 +69,11 @@ class Round:
         """Always: settings differ only in their angles."""
         return True
 
-    def sampler_pub(self, readings: Sequence[Reading], metadata: dict[str, Any]) -> tuple[Any, ...]:
-        """The PUB for these settings, which all have the same number of steps."""
-        circuit = self._circuit(readings[0].steps)
+    def sampler_pub(self, readings: Readings, metadata: dict[str, Any]) -> tuple[Any, ...]:
+        """The PUB for these settings."""
+        circuit = self._circuit(readings.steps)
         circuit.metadata = metadata
-        return circuit, _setting_angles()[[reading.start for reading in readings]]
+        return circuit, _setting_angles()[readings.starts]
 
     def _circuit(self, steps: int) -> QuantumCircuit:
         target = self._backend.target

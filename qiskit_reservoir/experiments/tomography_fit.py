@@ -7,7 +7,7 @@ exactly the eigenvalues of ``O``. Nothing projects it onto physical channels, wh
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from qiskit_experiments.library.tomography.basis import (
 from scipy import stats
 
 from ..analysis import TransferMatrix
+from .lengths import Measured, Squares, length_of
 
 # With opposite states in the basis, a faulty initialisation shrinks the sphere but cannot shift it.
 PREPARATIONS, MEASUREMENTS = Pauli6PreparationBasis(), PauliMeasurementBasis()
@@ -58,8 +59,8 @@ class Estimate(NamedTuple):
 class MeasuredTransferMatrix(TransferMatrix):
     """A transfer matrix from tomography, corrected for preparation and readout.
 
-    Each element is unbiased. The spectral radius and other functions of the matrix are not: shot
-    noise raises them, so quote the experiment's own results.
+    Each element is unbiased, up to terms that fall as ``1 / shots``. The spectral radius and other
+    functions of the matrix are not: shot noise raises them, so quote the experiment's own results.
 
     Attributes:
         errors: The standard error of each element.
@@ -116,15 +117,17 @@ def fit_steps(counts: np.ndarray, num_steps: int, pulse_decay: Sequence[float]) 
         pulse_decay: Each qubit's chance of relaxing during one pulse. That shifts the prepared
             states in a way that no data can tell from influx, so it widens the errors.
     """
-    width, generator = len(pulse_decay), np.random.default_rng(0)
+    width = len(pulse_decay)
     shots = counts.sum(axis=-1, keepdims=True)
     if not shots.all():
         return StepFit.failed(f"{(shots == 0).sum()} of the {shots.size} circuits have no data")
     # An outcome that never came up is not impossible, so replicas are drawn as if it might have.
     smoothed = (counts + 0.5**width) / (shots + 1)
-    drawn = generator.multinomial(shots[..., 0], smoothed, size=(_REPLICAS, *shots.shape[:-1]))
+    normal, roots = _draws(counts.shape), np.sqrt(smoothed)
+    # These have the covariance of the frequencies, and are far quicker to draw than counts.
+    drawn = (normal - roots * np.vecdot(normal, roots)[..., None]) * (roots / np.sqrt(shots))
     reference, stepped = linear_inversion(counts / shots)
-    noise = linear_inversion(drawn / shots - smoothed)
+    noise = linear_inversion(drawn)
     if np.linalg.svd(reference)[1][-1] < 2 * np.linalg.norm(noise[:16, 0], 2, (1, 2)).mean():
         return StepFit.failed(
             "the prepared states cannot be told apart even with no step: the readout is broken, "
@@ -132,8 +135,8 @@ def fit_steps(counts: np.ndarray, num_steps: int, pulse_decay: Sequence[float]) 
         )
     matrix = np.linalg.solve(reference, stepped)
     replicas = np.linalg.solve(reference + noise[:, 0], stepped + noise[:, 1])
-    shifts = _shifts(generator.normal(size=(_REPLICAS, width)) * pulse_decay)
-    replicas = shifts @ replicas @ np.linalg.inv(shifts)
+    shifts = np.random.default_rng(1).normal(size=(_REPLICAS, width)) * pulse_decay
+    replicas = _shifts(shifts) @ replicas @ _shifts(-shifts)
     for matrices in (matrix, replicas):
         matrices[..., 0, :] = np.eye(4**width)[0]
     return StepFit(
@@ -152,6 +155,12 @@ def linear_inversion(frequencies: np.ndarray) -> np.ndarray:
     return effects @ frequencies.reshape(*frequencies.shape[:-2], -1).swapaxes(-1, -2) @ states
 
 
+@lru_cache(1)
+def _draws(shape: tuple[int, ...]) -> np.ndarray:
+    """Standard normal numbers for each replica; all the pairs of a survey share them."""
+    return np.random.default_rng(0).standard_normal((_REPLICAS, *shape), dtype=np.float32)
+
+
 @cache
 def _duals(width: int) -> tuple[np.ndarray, np.ndarray]:
     """The pseudo-inverses of the prepared states and of the outcomes' projectors."""
@@ -167,7 +176,11 @@ def _shifts(amounts: np.ndarray) -> np.ndarray:
     """For each row, the transfer matrix that adds these amounts to the qubits' Z."""
     singles = np.tile(np.eye(4), (*amounts.shape, 1, 1))
     singles[..., 3, 0] = amounts
-    return np.array([reduce(np.kron, row[::-1]) for row in singles])
+    result = singles[:, 0]
+    for single in singles.swapaxes(0, 1)[1:]:
+        size = 4 * result.shape[-1]
+        result = np.einsum("rab,rcd->racbd", single, result).reshape(-1, size, size)
+    return result
 
 
 def _spectral_radius(linear: np.ndarray, replicas: np.ndarray, num_steps: int) -> Estimate:
@@ -194,7 +207,10 @@ def _spectral_radius(linear: np.ndarray, replicas: np.ndarray, num_steps: int) -
         problem = "no memory stands out from shot noise" + (": use fewer steps" * (num_steps > 1))
     elif value > 1 - _SIGNIFICANT * error:
         problem = "no forgetting stands out from shot noise: use more steps or shots"
-    return _root(min(value, 1.0), error, num_steps, problem, ceiling=1.0)
+    ends = np.clip(np.clip(value, 0, 1) + error * np.array([0, -2, 2]), 0, 1) ** (1 / num_steps)
+    # The interval of a root is lopsided, so the longer side sets its error.
+    root, low, high = ends.tolist()
+    return Estimate(root, max(root - low, high - root) / 2, low, high, problem)
 
 
 def _radius(matrices: np.ndarray) -> np.ndarray:
@@ -203,21 +219,10 @@ def _radius(matrices: np.ndarray) -> np.ndarray:
 
 def _length(vector: np.ndarray, replicas: np.ndarray) -> Estimate:
     covariance, size = np.cov(replicas.T), len(vector)
-    square = vector @ vector - np.trace(covariance)
-    at_zero = 2 * (covariance**2).sum()
-    variance = max(at_zero, 4 * vector @ covariance @ vector - at_zero)
+    square = Squares.of(Measured(vector, covariance.diagonal(), replicas - replicas.mean(axis=0)))
     # Hotelling's test, since the covariance is itself estimated.
     statistic = vector @ np.linalg.solve(covariance, vector)
     scaled = statistic * (_REPLICAS - size) / (size * (_REPLICAS - 1))
-    is_seen = square > 0 and stats.f.sf(scaled, size, _REPLICAS - size) < stats.norm.sf(
-        _SIGNIFICANT
-    )
-    problem = "" if is_seen else "no influx stands out from shot noise"
-    return _root(square, np.sqrt(variance), 2, problem, ceiling=np.inf)
-
-
-def _root(power: float, error: float, degree: int, problem: str, ceiling: float) -> Estimate:
-    """The estimate of a root. Its interval is lopsided, so the longer side sets its error."""
-    ends = max(power, 0.0) + error * np.array([0, -2, 2])
-    value, low, high = (np.clip(ends, 0, ceiling) ** (1 / degree)).tolist()
-    return Estimate(value, max(value - low, high - value) / 2, low, high, problem)
+    chance = stats.f.sf(scaled, size, _REPLICAS - size)
+    is_seen = square.values > 0 and chance < stats.norm.sf(_SIGNIFICANT)
+    return Estimate(*length_of(square), "" if is_seen else "no influx stands out from shot noise")

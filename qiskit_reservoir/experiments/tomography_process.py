@@ -57,7 +57,7 @@ def repeated_step(
     The first clbits, one for each qubit, are free; the steps write to those after them.
     """
     circuits = ReadingCircuits(bare_step(reservoir), target)
-    circuit = circuits.assemble(circuits.bound_steps(u[None]) * num_steps, 0)
+    circuit = circuits.bound(circuits.angles(u[None]).repeat(num_steps, axis=0), 0)
     del circuit.data[-reservoir.num_qubits :]
     return circuit
 

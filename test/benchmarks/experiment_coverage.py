@@ -28,7 +28,7 @@ from qiskit_ibm_runtime.fake_provider import FakeTorino
 from qiskit_reservoir import Reservoir, simulate
 from qiskit_reservoir.analysis import exact_capacity
 from qiskit_reservoir.experiments import ReservoirExperiment
-from qiskit_reservoir.experiments.characterization.statistics import fit_squares
+from qiskit_reservoir.experiments.characterization.decay import fit_squares
 from qiskit_reservoir.library import chain_reservoir, natural_reservoir
 from qiskit_reservoir.primitives import ReservoirSampler
 

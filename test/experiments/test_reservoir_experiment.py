@@ -222,8 +222,7 @@ def test_every_route_to_a_device_agrees_with_its_twin(manila, route):
     seeded = {"seed_simulator": 7} if route == "backend" else {}
     data = experiment.run(sampler=samplers[route](), shots=128, **seeded)
     assert_matches_twin(data, twin)
-    # Runtime's local mode gives all of a seeded job's circuits the same random numbers.
-    assert len(data.job_ids) == (11 if route in ("backend", "runtime") else 1)
+    assert len(data.job_ids) == 1
 
 
 def test_an_evolution_is_exact_on_aer():

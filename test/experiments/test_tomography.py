@@ -208,7 +208,7 @@ def test_no_input_lets_the_step_vanish_and_circuits_suit_the_target(boston):
     with pytest.raises(ValueError, match="never transpiled"):
         experiment.set_transpile_options(optimization_level=3)
     experiment.set_run_options(shots=50_000)
-    assert experiment._max_circuits() == 200
+    assert experiment.job_info()["Maximum number of circuits per job"] == 200
 
 
 def test_json_reanalysis_and_missing_data(manila):
@@ -256,15 +256,12 @@ def test_a_refused_submission_names_the_jobs_that_went(manila):
     assert sampler.first.job_id() in caught.value.__notes__[0]
 
 
-def test_jobs_keep_to_the_samplers_time_and_seeds(manila):
+def test_jobs_keep_to_the_samplers_time(manila):
     experiment = StepTomography(damped_qubit(), 0.5, manila)
     cost = experiment.cost()
     assert (cost.circuits, cost.shots, cost.jobs) == (len(experiment.circuits()), 36 * 256, 1)
     hurried = experiment.cost(SamplerV2(manila, options={"max_execution_time": 10}), shots=10_000)
     assert 6 < hurried.qpu_seconds / hurried.jobs <= 8
-    # Runtime's local mode gives all of a seeded job's circuits the same random numbers.
-    seeded = SamplerV2(manila, options={"simulator": {"seed_simulator": 1}})
-    assert experiment.cost(seeded).jobs == 36
 
 
 def test_a_coupler_that_has_died_gets_no_shots():
@@ -282,7 +279,12 @@ def test_bad_arguments(manila):
         (ValueError, "u must have one value", (pair, [0, 1]), {}),
         (ValueError, "num_steps", (pair, 0), {"num_steps": 0}),
         (TypeError, "Reservoir", (pair.step, 0), {}),
-        (ValueError, "reservoir is on", (pair.on_backend(manila, [0, 1]), 0, manila, [1, 0]), {}),
+        (
+            ValueError,
+            "physical_qubits is",
+            (pair.on_backend(manila, [0, 1]), 0, manila, [1, 0]),
+            {},
+        ),
         (ValueError, "placed on", (pair.on_backend(manila), 0, FakeLimaV2()), {}),
     ):
         with pytest.raises(error, match=message):

@@ -33,6 +33,13 @@ def exchange(observables=("IZ", "ZI", "XY"), *, probe=False, measure=False, angl
     return Reservoir(step, observables, parities=parities, initial=initial)
 
 
+def with_feedback(observables):
+    step = exchange(probe=True, measure=True).step
+    with step.if_test((step.clbits[0], 1)):
+        step.rx(step.parameters[0], 1)
+    return Reservoir(step, observables, parities=[(0,)])
+
+
 def assert_within_shot_noise(data, exact, shots):
     assert data.evs.shape == data.stds.shape == exact.shape
     # A rare outcome may not be seen at all, which makes its standard error zero.

@@ -190,16 +190,6 @@ def test_statevector_sampler_takes_only_unitary_steps():
     assert len(np.unique(data.evs)) > 4
 
 
-def test_a_seeded_aer_sampler_gives_each_job_its_own_shots():
-    sampler, limits = AerSampler(seed=5), JobLimits(executions=500)
-    estimator = ReservoirEstimator(sampler, limits=limits)
-    first, second = (estimator.run([(exchange(["ZI"]), [0.2])], shots=1000) for _ in range(2))
-    one, other = (job.result()[0].data.c for job in first.jobs)
-    assert one != other
-    assert first.result()[0].data.evs == second.result()[0].data.evs
-    assert sampler.seed == 5
-
-
 def test_default_shots_are_the_samplers():
     job = ReservoirEstimator(ReservoirSampler(default_shots=77)).run([(exchange(), [0.1])])
     assert job.result()[0].metadata["shots"] == job.jobs[0].result()[0].data.c.num_shots == 77

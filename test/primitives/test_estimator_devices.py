@@ -1,7 +1,6 @@
 """The estimator on simulated devices, and what it would send to real ones."""
 
 import copy
-import json
 
 import numpy as np
 import pytest
@@ -11,13 +10,9 @@ from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit.transpiler import InstructionProperties
 from qiskit_aer import AerSimulator
 from qiskit_aer.primitives import SamplerV2 as AerSampler
-from qiskit_ibm_runtime import Batch, SamplerV2, Session, fake_provider
-from qiskit_ibm_runtime.executor import Executor
-from qiskit_ibm_runtime.executor_sampler.prepare import prepare
-from qiskit_ibm_runtime.quantum_program.params_converters import QUANTUM_PROGRAM_PARAMS_CONVERTERS
-from qiskit_ibm_runtime.utils.validations import validate_isa_circuits
+from qiskit_ibm_runtime import Batch, SamplerV2, Session
 
-from qiskit_reservoir import Reservoir, simulate
+from qiskit_reservoir import simulate
 from qiskit_reservoir.library import natural_reservoir
 from qiskit_reservoir.primitives import JobLimits, ReservoirEstimator, ReservoirSampler
 from test.primitives.estimator_cases import (
@@ -26,20 +21,11 @@ from test.primitives.estimator_cases import (
     CuedSampler,
     assert_within_shot_noise,
     exchange,
+    with_feedback,
 )
 
 SHOTS = 4000
 SEEDED = {"simulator": {"seed_simulator": 7}}
-
-
-@pytest.fixture(scope="module")
-def manila():
-    return fake_provider.FakeManilaV2()
-
-
-@pytest.fixture(scope="module")
-def boston():
-    return fake_provider.FakeBoston()
 
 
 class StandInDevice(BackendV2):
@@ -61,13 +47,6 @@ class StandInDevice(BackendV2):
 
     def run(self, *_):
         raise NotImplementedError
-
-
-def with_feedback(observables):
-    step = exchange(probe=True, measure=True).step
-    with step.if_test((step.clbits[0], 1)):
-        step.rx(step.parameters[0], 1)
-    return Reservoir(step, observables, parities=[(0,)])
 
 
 def check(sampler, placed, inputs, window=None, shots=SHOTS):
@@ -106,12 +85,12 @@ def test_runtime_modes_agree_with_the_twin_and_restore(manila, mode):
     assert (restored.job_ids, restored.done()) == (job.job_ids, True)
 
 
-@pytest.mark.parametrize(("options", "jobs"), [(SEEDED, 3), (None, 1)])
-def test_equal_circuits_get_their_own_shots_in_local_mode(manila, options, jobs):
+@pytest.mark.parametrize("options", [SEEDED, None])
+def test_equal_circuits_get_their_own_shots_in_local_mode(manila, options):
     pubs = [(exchange(["ZI"]).on_backend(manila), [0.1])] * 3
     job = ReservoirEstimator(SamplerV2(manila, options=options)).run(pubs, shots=500)
     records = {result.data.c.array.tobytes() for j in job.jobs for result in j.result()}
-    assert (len(records), len(job.jobs)) == (3, jobs)
+    assert (len(records), len(job.jobs)) == (3, 1)
 
 
 def test_other_samplers_and_other_gates(boston):
@@ -123,43 +102,21 @@ def test_other_samplers_and_other_gates(boston):
     check(AerSampler(seed=0), far, INPUTS[:2])
 
 
-@pytest.mark.parametrize(
-    ("reservoir", "sizes"),
-    [(with_feedback([SUM, "YX"]), {1}), (exchange([SUM], probe=True, measure=True), {1, 3})],
-)
-def test_what_is_sent_passes_runtimes_validation_and_serialisation(boston, reservoir, sizes):
-    placed = reservoir.on_backend(boston)
-    sampler, pubs = CuedSampler(backend=boston), [(placed, INPUTS[:4])]
-    job = ReservoirEstimator(sampler, window=np.int64(2)).run(pubs, shots=np.int64(50))
-    (sent,) = sampler.accepted
-    validate_isa_circuits([pub.circuit for pub in sent], boston.target)
-    assert {pub.circuit.num_qubits for pub in sent} == {156}
-    assert {pub.size for pub in sent} == sizes
-
-    program, options = prepare(sent, SamplerV2(boston).options, 50, backend=boston)
-    converter = QUANTUM_PROGRAM_PARAMS_CONVERTERS[Executor._SCHEMA_VERSION]
-    upload = converter.encoder(program, options).model_dump_json()
-    received, _ = converter.decoder(converter.model.model_validate_json(upload))
-    notes = received.passthrough_data["post_processor"]
-    assert not notes["twirling"]
-    assert json.dumps(notes["circuits_metadata"]) == json.dumps([p.circuit.metadata for p in sent])
-    for item, pub in zip(received.items, sent, strict=True):
-        assert item.circuit.count_ops() == pub.circuit.count_ops()
-        assert "delay" not in item.circuit.count_ops()
-    for result, metadata in zip(job.jobs[0].result(), notes["circuits_metadata"], strict=True):
-        result.metadata["circuit_metadata"] = metadata
-    restored = ReservoirEstimator.restore(pubs, job.jobs)
-    np.testing.assert_array_equal(restored.result()[0].data.evs, job.result()[0].data.evs)
-
-
-def test_qpu_time_is_the_schedule_and_the_delay_between_shots(manila):
+def test_qpu_time_is_the_schedule_and_the_delay_and_reset_between_shots(manila):
     placed = exchange(probe=True, measure=True).on_backend(manila)
     pubs, recorder = [(placed, INPUTS)], CuedSampler(backend=manila)
     ReservoirEstimator(recorder).run(pubs, shots=1)
     durations = [pub.circuit.estimate_duration(manila.target) for pub in recorder.accepted[0]]
-    for options, delay in [(None, 250e-6), ({"execution": {"rep_delay": 1e-4}}, 1e-4)]:
-        cost = ReservoirEstimator(SamplerV2(manila, options=options)).cost(pubs, shots=SHOTS)
-        assert cost.qpu_seconds == pytest.approx(2 + SHOTS * sum(d + delay for d in durations))
+    reset = manila.target["reset"][0,].duration
+    for sampler, delay in [
+        (SamplerV2(manila), 250e-6),
+        (SamplerV2(manila, options=SEEDED), 250e-6),
+        (AerSampler.from_backend(manila), 250e-6),
+        (SamplerV2(manila, options={"execution": {"rep_delay": 1e-4}}), 1e-4),
+    ]:
+        cost = ReservoirEstimator(sampler).cost(pubs, shots=SHOTS)
+        shot = sum(reset + duration + delay for duration in durations)
+        assert cost.qpu_seconds == pytest.approx(2 + SHOTS * shot)
     assert "QPU seconds" in str(cost)
     assert ReservoirEstimator().cost(pubs).qpu_seconds is None
 

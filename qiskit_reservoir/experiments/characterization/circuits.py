@@ -1,16 +1,16 @@
 """The circuits of a `Design`."""
 
 from functools import cache
+from typing import Any
 
-from qiskit.circuit import ClassicalRegister, QuantumCircuit
+from qiskit.circuit import QuantumCircuit
 from qiskit.transpiler import Target, generate_preset_pass_manager
 
 from ...circuits.actions import Applied, Branch, Measurement, expand, walk
-from ...circuits.composing import append_circuit
 from ...circuits.graphs import connected_groups
 from ...circuits.kinds import is_measure
 from ...features import Expectation, Parity
-from ...primitives.protocols import ReadingCircuits, one_qubit_gates
+from ...primitives.protocols import Layout, ReadingCircuits, one_qubit_gates
 from ...reservoir import Reservoir, specification_of
 from .design import Design, Setting
 
@@ -67,22 +67,27 @@ def _linked_qubits(reservoir: Reservoir) -> list[tuple[int, ...]]:
 
 
 class DesignCircuits:
-    """Builds the circuits of a design, at the reservoir's logical width.
+    """Builds the circuits of a design.
 
     Args:
         design: What to build.
         reservoir: The reservoir that it was drawn for.
         target: The sampler's, if it has one.
+        layout: Where the step's qubits go, if not on the first ones.
     """
 
-    def __init__(self, design: Design, reservoir: Reservoir, target: Target | None) -> None:
+    def __init__(
+        self, design: Design, reservoir: Reservoir, target: Target | None, layout: Layout | None
+    ) -> None:
         self._design, self._reservoir = design, reservoir
-        self._reader = reader = ReadingCircuits(reservoir, target)
-        self._steps = {
-            "memory": reader.bound_steps(design.inputs),
-            "echo": reader.bound_steps(design.echo_inputs),
-            "mixed": reader.bound_steps(design.influx_inputs),
+        self._reader = reader = ReadingCircuits(reservoir, target, layout)
+        self._angles = {
+            "memory": reader.angles(design.inputs),
+            "echo": reader.angles(design.echo_inputs),
+            "mixed": reader.angles(design.influx_inputs),
         }
+        self._echo_states = [dict(enumerate(reversed(label))) for label in design.echo_states]
+        self._initial = cache(self._initial_circuit)
         self._groups = _linked_qubits(reservoir)
         self._gates = one_qubit_gates(target) if reservoir.physical_qubits else None
 
@@ -97,45 +102,41 @@ class DesignCircuits:
         return circuit
 
     def _unnamed(self, setting: Setting) -> QuantumCircuit:
-        run, state, (start, stop, basis) = setting
-        if run == "reference":
-            steps = [self._bare_measurements()] if basis is None else []
-        else:
-            steps = self._steps[run][start:stop]
-        if run == "memory":
-            return self._reader.assemble(steps, basis)
-        if run == "echo":
-            letters = dict(enumerate(reversed(self._design.echo_states[state])))
-            return self._reader.assemble(steps, basis, initial=self._prepared(letters))
-        letters = {
+        run, state, start, steps, basis = setting
+        initial = None if run == "memory" else self._initial(run == "echo", state)
+        if run != "reference":
+            return self._reader.bound(self._angles[run][start : start + steps], basis, initial)
+        if basis is None:
+            initial = self._with_bare_measurements(initial)
+        return self._reader.bound(self._angles["mixed"][:0], basis, initial)
+
+    def _initial_circuit(self, is_echo: bool, state: int) -> QuantumCircuit:
+        if is_echo:
+            return self._prepared(self._echo_states[state], 0)
+        # Wide groups start in a random basis state; the flips cancel its decay towards 0.
+        wide = [qubit for group in self._groups if len(group) > _ENUMERATED for qubit in group]
+        circuit = self._prepared(dict.fromkeys(wide, "+"), len(wide))
+        if wide:
+            circuit.measure(wide, circuit.clbits)
+        flips = {
             qubit: "01"[(state & _MASKS[k % len(_MASKS)]).bit_count() % 2]
             for group in self._groups
             for k, qubit in enumerate(group)
         }
-        return self._randomised(
-            self._reader.assemble(steps, basis, initial=self._prepared(letters))
-        )
+        return circuit.compose(self._prepared(flips, 0))
 
-    def _prepared(self, letters: dict[int, str]) -> QuantumCircuit:
-        circuit = QuantumCircuit(self._reservoir.num_qubits)
+    def _prepared(self, letters: dict[int, str], num_clbits: int) -> QuantumCircuit:
+        circuit = QuantumCircuit(self._reservoir.num_qubits, num_clbits)
         for qubit, letter in letters.items():
             circuit.compose(_preparation(letter, self._gates), [qubit], inplace=True)
         return circuit
 
-    def _randomised(self, circuit: QuantumCircuit) -> QuantumCircuit:
-        """Start wide groups in a random basis state; the flips cancel its decay towards 0."""
-        wide = [qubit for group in self._groups if len(group) > _ENUMERATED for qubit in group]
-        if not wide:
-            return circuit
-        result = circuit.copy_empty_like()
-        result.add_register(discarded := ClassicalRegister(len(wide), "discarded"))
-        result.compose(self._prepared(dict.fromkeys(wide, "+")), inplace=True)
-        result.measure(wide, discarded)
-        append_circuit(result, circuit, result.qubits, circuit.clbits)
-        return result
-
-    def _bare_measurements(self) -> QuantumCircuit:
-        circuit = QuantumCircuit(self._design.num_qubits, self._design.num_clbits)
+    def _with_bare_measurements(self, initial: Any) -> QuantumCircuit:
+        """``initial``, and then the step's measurements, which write the first clbits."""
+        width = self._design.num_clbits
+        circuit = QuantumCircuit(self._design.num_qubits, width + initial.num_clbits)
+        circuit.compose(initial, clbits=circuit.clbits[width:], inplace=True)
+        circuit.barrier()
         pending = list(reversed(specification_of(self._reservoir).step_instructions))
         while pending:
             if not isinstance(action := pending.pop(), Applied):

@@ -11,7 +11,7 @@ import numpy as np
 from qiskit.circuit import QuantumCircuit
 
 from ...features import Feature
-from ...primitives.protocols import Reading, plan_readings
+from ...primitives.protocols import plan_readings
 from ...reservoir import Reservoir
 from ...reservoir.model import from_specification
 from ...reservoir.specification import Specification
@@ -25,12 +25,16 @@ class Setting(NamedTuple):
         run: ``"memory"``; ``"echo"``; ``"mixed"``, for steps from the maximally mixed state; or
             ``"reference"``, for that state with no step.
         state: Which of the run's initial states it starts in.
-        reading: Its input rows and basis.
+        start: Its first input row.
+        steps: The number of rows that it takes.
+        basis: The index in ``reservoir.bases`` that it measures, or ``None`` for the parities.
     """
 
     run: str
     state: int
-    reading: Reading
+    start: int
+    steps: int
+    basis: int | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,15 +95,24 @@ class Design:
         return list(self._settings())
 
     def _settings(self) -> Iterator[Setting]:
-        for reading in plan_readings(self.readout, [0, len(self.inputs)], self.window):
-            if reading.stop > self.washout:
-                yield Setting("memory", 0, reading)
-        for reading in plan_readings(self.readout, [0, len(self.echo_inputs)], None):
-            yield from (Setting("echo", state, reading) for state in range(2))
+        for start, steps, basis in self._readings(len(self.inputs), self.window):
+            if start + steps > self.washout:
+                yield Setting("memory", 0, start, steps, basis)
+        for reading in self._readings(len(self.echo_inputs), None):
+            yield from (Setting("echo", state, *reading) for state in range(2))
         steps = len(self.influx_inputs)
-        last = [r for r in plan_readings(self.readout, [0, steps], None) if r.stop == steps]
+        bases = [basis for _, own, basis in self._readings(steps, None) if own == steps]
         for state in range(self.mixed_states):
-            for reading in last:
+            for basis in bases:
                 # The parities' reference is laid out as one step, of measurements alone.
-                bare = Reading(0, 1, reading.basis)
-                yield from (Setting("reference", state, bare), Setting("mixed", state, reading))
+                yield Setting("reference", state, 0, 1, basis)
+                yield Setting("mixed", state, 0, steps, basis)
+
+    def _readings(self, rows: int, window: int | None) -> list[tuple[int, int, int | None]]:
+        """The start, steps and basis of each circuit of a series: parities, then row by row."""
+        readings = [
+            (start, steps, basis)
+            for steps, basis, starts in plan_readings(self.readout, [0, rows], window)
+            for start in starts.tolist()
+        ]
+        return sorted(readings, key=lambda r: 0 if r[2] is None else r[0] + r[1])

@@ -7,8 +7,10 @@ import numpy as np
 from scipy import stats
 
 from ...analysis import echo_indicators, estimate_capacity
-from .records import Measured, Records
-from .statistics import FALSE_ALARM, Halves, Squares, fit_decay, length_with_error
+from ..lengths import FALSE_ALARM, Measured, Squares, length_of
+from .decay import fit_decay
+from .halves import Halves
+from .records import Records
 
 _SIGNIFICANT = 3.0
 _INDICATOR_DRAWS = 100
@@ -142,10 +144,11 @@ def coherence_influx(records: Records) -> Finding:
         values += change.values / states
         variances += change.variances / states**2
         noise = noise + change.noise / states
-    length, error, chance = length_with_error(Measured(values, variances, noise))
+    square = Squares.of(Measured(values, variances, noise))
+    length, chance = length_of(square), float(square.chance)
     return Finding(
-        length,
-        error,
+        length.value,
+        length.error,
         "" if chance < FALSE_ALARM else "The change cannot be told from shot noise.",
         {"steps": steps, "p_value": chance},
         {"inputs": design.influx_inputs, "change": values, "change_error": np.sqrt(variances)},

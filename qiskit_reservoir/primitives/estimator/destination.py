@@ -1,6 +1,8 @@
 """What a sampler runs on, and whether a reservoir may go there."""
 
+import math
 from collections.abc import Iterable
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -8,14 +10,17 @@ from qiskit.primitives import BaseEstimatorV2, StatevectorSampler
 from qiskit.providers import BackendV2
 from qiskit.transpiler import Target
 
-from ...circuits.actions import Action, Applied, KrausMap, Measurement, ResetQubit, walk
+from ...circuits.actions import Action, Applied, Branch, KrausMap, Measurement, ResetQubit, walk
 from ...circuits.kinds import is_measure, is_reset
-from ...device.calibration import is_broken, is_device, is_same_device
-from ...reservoir import specification_of
+from ...device.calibration import durations_and_errors, is_broken, is_device, is_same_device
+from ...reservoir import Reservoir, specification_of
+from ..protocols import Layout
 from ..sampler import ReservoirSampler
 from .pubs import Pub
 
 _DEFAULT_SHOTS = 4096
+# For a backend that reports none, such as Aer's copy of a device: that of most of IBM's.
+_USUAL_REP_DELAY = 250e-6
 
 
 def option(sampler: Any, path: str) -> Any:
@@ -63,7 +68,8 @@ class Destination:
 
     Attributes:
         sampler: The user's.
-        device: Its backend, if that has calibrated qubits.
+        backend: Its backend, if it has one.
+        device: That backend, if it has calibrated qubits.
         target: The instructions that it takes, if it says.
     """
 
@@ -72,26 +78,30 @@ class Destination:
         # The V2 interface has no backend. Runtime has a method, Qiskit a property, and Aer neither.
         backend: Any = getattr(sampler, "backend", getattr(sampler, "_backend", None))
         backend = backend() if callable(backend) else backend
-        self._backend = backend if isinstance(backend, BackendV2) else None
-        self.target: Target | None = None if self._backend is None else backend.target
-        self.device = backend if is_device(self._backend) else None
+        self.backend = backend if isinstance(backend, BackendV2) else None
+        self.target: Target | None = None if self.backend is None else backend.target
+        self.device = backend if is_device(self.backend) else None
         if self.device is None and comes_from(backend, "qiskit_aer"):
             from qiskit_aer import AerSimulator
 
             # A noise model narrows Aer's target, but not what it can run.
             self.target = AerSimulator(method=backend.options.get("method", "automatic")).target
-        if option(sampler, "execution.meas_type") not in (None, "classified"):
-            raise ValueError("sampler.options.execution.meas_type must be 'classified'.")
-        if option(sampler, "execution.init_qubits") is False:
-            raise ValueError(
-                "sampler.options.execution.init_qubits must be True, or each shot would start "
-                "from the state that the last one left."
-            )
+        self._twirls = bool(
+            option(sampler, "twirling.enable_gates") or option(sampler, "twirling.enable_measure")
+        )
+        self._checked: set[tuple[str, tuple[int, ...]]] = set()
+        self._check_options()
 
     @property
     def is_simulated(self) -> bool:
         """Whether the backend imitates a device, or is none."""
-        return is_simulated(self._backend)
+        return is_simulated(self.backend)
+
+    @property
+    def runs_on_aer(self) -> bool:
+        """Whether one of Qiskit's, Aer's or Runtime's samplers takes the shots from Aer."""
+        package = (getattr(self.sampler.run, "__module__", None) or "").partition(".")[0]
+        return self.is_simulated and package in ("qiskit", "qiskit_aer", "qiskit_ibm_runtime")
 
     @property
     def is_hardware(self) -> bool:
@@ -99,20 +109,57 @@ class Destination:
         imitates = self.is_simulated or isinstance(self.sampler, ReservoirSampler)
         return self.device is not None and not imitates
 
-    @property
-    def rep_delay(self) -> float:
-        """The seconds between shots."""
-        chosen = option(self.sampler, "execution.rep_delay")
-        if isinstance(chosen, int | float):
-            return float(chosen)
-        return float(getattr(self.device, "default_rep_delay", None) or 0.0)
+    @cached_property
+    def seconds_between_shots(self) -> float:
+        """The repetition delay, and the reset with which a device begins each shot."""
+        if self.device is None:
+            return 0.0
+        delay = option(self.sampler, "execution.rep_delay")
+        if delay is None:
+            delay = getattr(self.device, "default_rep_delay", None) or _USUAL_REP_DELAY
+        resets = durations_and_errors(self.device.target, "reset").values()
+        return float(delay + max((duration for duration, _ in resets), default=0.0))
 
-    def layout(self, pub: Pub) -> tuple[tuple[int, ...], int] | None:
-        """The qubits and the width to which the circuits of ``pub`` are widened, if any."""
-        qubits = pub.reservoir.physical_qubits
+    def batches(self, shots: int) -> tuple[int, int]:
+        """How many circuits Runtime makes of one, and each one's shots; twirling rounds them up."""
+        if not self._twirls:
+            return 1, shots
+        count = option(self.sampler, "twirling.num_randomizations")
+        each = option(self.sampler, "twirling.shots_per_randomization")
+        if count != "auto":
+            return count, -(-shots // count)
+        each = max(64, -(-shots // 32)) if each == "auto" else each
+        return -(-shots // each), each
+
+    def layout(self, reservoir: Reservoir) -> Layout | None:
+        """Where the circuits of ``reservoir`` go, if it is placed."""
+        qubits = reservoir.physical_qubits
         if qubits is None or isinstance(self.sampler, StatevectorSampler):
             return None
-        return qubits, max(qubits) + 1 if self.device is None else self.device.num_qubits
+        return Layout(qubits, max(qubits) + 1 if self.device is None else self.device.num_qubits)
+
+    def _check_options(self) -> None:
+        sampler = self.sampler
+        if option(sampler, "execution.meas_type") not in (None, "classified"):
+            raise ValueError("sampler.options.execution.meas_type must be 'classified'.")
+        if option(sampler, "execution.init_qubits") is False:
+            raise ValueError(
+                "sampler.options.execution.init_qubits must be True, or each shot would start "
+                "from the state that the last one left."
+            )
+        if (delay := option(sampler, "execution.rep_delay")) is not None:
+            low, high = getattr(self.device, "rep_delay_range", None) or (0, math.inf)
+            if not low * (1 - 1e-9) <= delay <= high * (1 + 1e-9):
+                raise ValueError(
+                    f"sampler.options.execution.rep_delay must be from {low:g} to {high:g} "
+                    f"seconds, not {delay:g}."
+                )
+        sizes = ("twirling.num_randomizations", "twirling.shots_per_randomization")
+        if self._twirls and "auto" not in [option(sampler, name) for name in sizes]:
+            raise ValueError(
+                "sampler.options.twirling sets both num_randomizations and "
+                "shots_per_randomization, so Runtime would ignore shots. Leave one as 'auto'."
+            )
 
     def check_reservoir(self, pub: Pub) -> None:
         """Refuse a reservoir that is meant for another place, or that would get wrong numbers."""
@@ -132,25 +179,46 @@ class Destination:
                 f"{pub.name} resets, measures or has a Kraus channel, and StatevectorSampler would "
                 "draw every shot from one trajectory. Use ReservoirSampler or Aer's SamplerV2."
             )
+        self._check_step(pub)
+
+    def _check_step(self, pub: Pub) -> None:
+        actions = list(walk(specification_of(pub.reservoir).step_instructions))
+        branches = [action for action in actions if isinstance(action, Branch)]
+        if self._twirls and any(isinstance(action, Measurement) for action in actions):
+            raise ValueError(
+                f"{pub.name} measures within its step, which Runtime cannot twirl. Turn "
+                "sampler.options.twirling off."
+            )
+        if branches and option(self.sampler, "dynamical_decoupling.enable"):
+            raise ValueError(
+                f"{pub.name} has an if_test, which Runtime cannot decouple. Turn "
+                "sampler.options.dynamical_decoupling off."
+            )
+        bodies = (action for branch in branches for action in branch.when_true + branch.when_false)
+        # IBM's guide "Execute dynamic circuits" says so; neither the target nor Runtime checks it.
+        if comes_from(self.device, "qiskit_ibm_runtime") and any(
+            isinstance(action, Branch | Measurement | ResetQubit) for action in walk(bodies)
+        ):
+            raise ValueError(
+                f"{pub.name} has a measurement, a reset or another if_test inside an if_test, "
+                "which IBM's devices cannot run. Put only gates there."
+            )
 
     def check_instructions(self, pub: Pub, instructions: Iterable[Action]) -> None:
         """Refuse what the backend cannot run; Runtime would queue it first."""
         if (qubits := pub.reservoir.physical_qubits) is None or self.target is None:
             return
-        runs_on_aer = self.is_simulated and self.sampler.run.__module__.startswith(
-            ("qiskit.", "qiskit_aer", "qiskit_ibm_runtime")
-        )
         for applied in walk(instructions):
             if not isinstance(applied, Applied) or applied.instruction.name == "barrier":
                 continue
             op, on = applied.instruction, tuple(qubits[q] for q in applied.qubits)
             name = op.name
-            if runs_on_aer and (is_measure(op) or is_reset(op)) and "_" in name:
+            if "_" in name and (is_measure(op) or is_reset(op)) and self.runs_on_aer:
                 raise ValueError(
                     f"{pub.name} uses '{name}', which Aer and Runtime's local mode cannot run. Use "
                     "ReservoirSampler(backend), or on_backend(..., mid_circuit_instructions=False)."
                 )
-            if self.device is None or not on:
+            if self.device is None or not on or (name, on) in self._checked:
                 continue
             if not self.target.instruction_supported(name, None if name == "if_else" else on):
                 raise ValueError(
@@ -163,6 +231,7 @@ class Destination:
                     f"{pub.name} uses {part}, which {self.device.name} reports as broken. Use "
                     "on_backend again, with working qubits."
                 )
+            self._checked.add((name, on))
 
 
 def _is_mixing(pub: Pub) -> bool:

@@ -15,7 +15,7 @@ from .destination import Destination, checked_sampler, default_shots
 from .job import ReservoirJob, checked_callback, checked_jobs
 from .ledger import Ledger, Run
 from .on_engine import estimate
-from .packing import Cost, JobLimits, checked_limits, cost_of, pack
+from .packing import Cost, Group, JobLimits, checked_limits, cost_of, pack
 from .pubs import parse_pubs
 from .workload import Workload
 
@@ -44,6 +44,9 @@ class ReservoirEstimator:
 
     With a sampler, all noise comes from the sampler, and the reservoir's own is ignored. The
     estimator adds no twirling, dynamical decoupling or mitigation.
+
+    Circuits of equal length and basis go as the rows of one parametrised PUB. A step with an
+    ``if_test``, or with an input on a controlled or custom gate, goes as bound circuits.
 
     Args:
         sampler: Any V2 sampler. One on a device needs reservoirs placed there by ``on_backend``.
@@ -86,7 +89,9 @@ class ReservoirEstimator:
         parsed, destination = parse_pubs(pubs), Destination(self._sampler)
         each = _checked_shots(shots) or default_shots(self._sampler)
         workloads = [Workload(pub, destination) for pub in parsed]
-        demand = {(k, r): each for k, pub in enumerate(parsed) for r in pub.readings(self._window)}
+        demand = (
+            (each, Group(k, r)) for k, pub in enumerate(parsed) for r in pub.readings(self._window)
+        )
         cost = cost_of(pack(demand, workloads, destination, self._limits), workloads, destination)
         return replace(cost, jobs=0) if self._sampler is None else cost
 

@@ -1,16 +1,15 @@
-"""One run of the estimator, as the sampler's jobs."""
+"""One run of the estimator or of a survey, as the sampler's jobs."""
 
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
-from qiskit.primitives import BasePrimitiveJob, PrimitiveResult
+from qiskit.primitives import BasePrimitiveJob
 from qiskit.providers import JobStatus
 
 from .destination import Destination, checked_sampler
-from .ledger import Ledger
-from .packing import Cost, JobLimits, Parcel, cost_of, pack
+from .packing import Cost, Group, JobLimits, Parcel, cost_of, pack
 from .seeding import run_independently
 from .workload import Workload
 
@@ -27,6 +26,18 @@ class IncompleteRunError(RuntimeError):
     def __init__(self, message: str, job: "ReservoirJob | None" = None) -> None:
         super().__init__(message)
         self.job = job
+
+
+class _Accounts(Protocol):
+    """What a run asked for and what has come back; `Ledger` describes each method."""
+
+    run: Any
+
+    def workloads(self, destination: Destination) -> Sequence[Any]: ...
+    def tags(self, parcel: Parcel) -> list[dict[str, Any]]: ...
+    def add(self, job_id: str, result: Any, parcel: Parcel | None) -> None: ...
+    def owed(self, on_the_way: Iterable[Parcel] = ()) -> list[tuple[int, Group]]: ...
+    def result(self, job_ids: Sequence[str]) -> Any: ...
 
 
 @dataclass
@@ -51,11 +62,11 @@ class _Part:
 
 
 class ReservoirJob(BasePrimitiveJob):
-    """The jobs of one call to `ReservoirEstimator.run`. Only `retry` ever submits more."""
+    """The jobs of one run of `ReservoirEstimator` or ``ChipSurvey``. Only `retry` submits more."""
 
     def __init__(
         self,
-        ledger: Ledger,
+        ledger: _Accounts,
         jobs: Sequence[Any] = (),
         *,
         sampler: Any = None,
@@ -79,7 +90,7 @@ class ReservoirJob(BasePrimitiveJob):
         """The sampler's jobs, in the order of `job_ids`."""
         return [part.job for part in self._parts]
 
-    def result(self, *, partial: bool = False) -> PrimitiveResult:
+    def result(self, *, partial: bool = False) -> Any:
         """Wait for every job, and decode them.
 
         Args:
@@ -87,7 +98,8 @@ class ReservoirJob(BasePrimitiveJob):
                 fewer has a larger standard error.
 
         Returns:
-            For each PUB, ``data.evs`` and ``data.stds`` in the shape that ``simulate`` gives.
+            A ``PrimitiveResult``: for each PUB, ``data.evs`` and ``data.stds`` in the shape that
+            ``simulate`` gives. A survey's job gives a ``SurveyResult``.
 
         Raises:
             IncompleteRunError: If shots are missing.
@@ -182,7 +194,7 @@ class ReservoirJob(BasePrimitiveJob):
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: job_ids {self.job_ids}>"
 
-    def _plan(self, sampler: Any) -> tuple[list[Parcel], list[Workload], Destination]:
+    def _plan(self, sampler: Any) -> tuple[list[Parcel], Sequence[Workload], Destination]:
         if sampler is None and self._sampler is None:
             raise ValueError("sampler is needed, since these jobs were restored.")
         destination = Destination(self._sampler if sampler is None else checked_sampler(sampler))

@@ -1,6 +1,5 @@
 """What a run asked for, what has come back, and the metadata that links the two."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 from qiskit.primitives import PrimitiveResult
 
-from ..protocols import REGISTER, Reading, Tally
+from ..protocols import REGISTER, Readings, Tally, grouped
 from .destination import Destination
 from .packing import Group, Parcel
 from .pubs import Pub
@@ -37,19 +36,13 @@ class Ledger:
     def __init__(self, pubs: Sequence[Pub], run: Run | None) -> None:
         self.pubs, self.run = pubs, run
         self._tallies = [Tally(pub.reservoir, len(pub.inputs.values)) for pub in pubs]
-        self._received: Counter[tuple[int, Reading]] = Counter()
         self._placements = [pub.placement for pub in pubs]
 
     def tags(self, parcel: Parcel) -> list[dict[str, Any]]:
         """The metadata of each circuit of a job, in types that Runtime keeps as they are."""
         tags: list[dict[str, Any]] = [
-            {
-                "pub": pub,
-                "steps": readings[0].steps,
-                "basis": readings[0].basis,
-                "starts": [reading.start for reading in readings],
-            }
-            for pub, readings in parcel.groups
+            {"pub": pub, "steps": steps, "basis": basis, "starts": starts.tolist()}
+            for pub, (steps, basis, starts) in parcel.groups
         ]
         # Every job describes the whole run, so that any one of them is enough to complete it.
         described = [
@@ -67,23 +60,25 @@ class Ledger:
             raise ValueError(f"Job {job_id} has {len(results)} results for {len(groups)} PUBs.")
         records: list[Any] = [getattr(one.data, REGISTER, None) for one in results]
         for group, record in zip(groups, records, strict=True):
-            if not hasattr(record, "num_shots") or record.size != len(group.readings):
+            if not hasattr(record, "num_shots") or record.size != len(group.readings.starts):
                 raise ValueError(f"Job {job_id} does not have the shots of its circuits.")
         for (pub, readings), record in zip(groups, records, strict=True):
-            for reading, index in zip(readings, np.ndindex(record.shape), strict=True):
-                shots = record[index] if index else record
-                self._tallies[pub].add(reading, shots.to_bool_array(order="little"))
-                self._received[pub, reading] += record.num_shots
+            packed = record.array
+            self._tallies[pub].add(readings, packed.reshape(-1, *packed.shape[-2:]))
 
-    def owed(self, on_the_way: Iterable[Parcel] = ()) -> dict[tuple[int, Reading], int]:
+    def owed(self, on_the_way: Iterable[Parcel] = ()) -> list[tuple[int, Group]]:
         """The shots that have not come back, and that these jobs will not bring."""
-        run, covered = self._known_run(), self._received.copy()
+        run, demand = self._known_run(), []
+        missing = [{k: run.shots - n for k, n in tally.shots.items()} for tally in self._tallies]
         for parcel in on_the_way:
-            for pub, readings in parcel.groups:
-                for reading in readings:
-                    covered[pub, reading] += parcel.shots
-        wanted = ((k, r) for k, pub in enumerate(self.pubs) for r in pub.readings(run.window))
-        return {key: run.shots - covered[key] for key in wanted if covered[key] < run.shots}
+            for index, readings in parcel.groups:
+                missing[index][readings.basis][readings.last_rows] -= parcel.shots
+        for index, pub in enumerate(self.pubs):
+            for readings in pub.readings(run.window):
+                demand += owed_groups(
+                    index, readings, missing[index][readings.basis][readings.last_rows]
+                )
+        return demand
 
     def workloads(self, destination: Destination) -> list[Workload]:
         """Each PUB, checked against the sampler. All of a run's shots come from the same qubits."""
@@ -137,11 +132,16 @@ class Ledger:
         require_same_run(job_id, self.run, run)
         self.run, self._placements = run, [entry["placement"] for entry in described]
         return [
-            Group(
-                t["pub"], [Reading(start, start + t["steps"], t["basis"]) for start in t["starts"]]
-            )
-            for t in tags
+            Group(t["pub"], Readings(t["steps"], t["basis"], np.array(t["starts"]))) for t in tags
         ]
+
+
+def owed_groups(pub: int, readings: Readings, missing: np.ndarray) -> list[tuple[int, Group]]:
+    """The circuits that miss some shots, by that number."""
+    parts: Any = [(int(missing[0]), readings.starts)]
+    if len(missing) > 1 and missing.min() < missing.max():
+        parts = grouped(missing, readings.starts)
+    return [(n, Group(pub, readings._replace(starts=starts))) for n, starts in parts if n > 0]
 
 
 def read_tags(job_id: str, results: Sequence[Any], key: str, version: int, owner: str) -> list[Any]:

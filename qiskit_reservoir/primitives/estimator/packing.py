@@ -1,21 +1,14 @@
 """Divide readings among jobs, within the service's limits, and add up what they cost."""
 
 import math
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ...scalars import as_count, as_real
-from ..protocols import Reading
+from ..protocols import Readings
 from .destination import Destination, option
-from .seeding import reseeds_each_pub
-from .workload import Workload
-
-#: Shots for each PUB's number and reading.
-Demand = Mapping[tuple[int, Reading], int]
+from .workload import Size, Workload
 
 # IBM's guide "Workload usage" charges about this much for loading a job.
 _SECONDS_PER_JOB = 2.0
@@ -32,6 +25,8 @@ class JobLimits:
         circuits: Circuits, counting each row of a parametrised PUB.
         control_instructions: For any one qubit. ``rz`` counts 1, ``sx`` 2, a two-qubit gate 5, a
             measurement 10 and a reset 17.
+        conditions: The ``if_test`` blocks of all circuits, on a device. One that tests a single
+            bit counts 1, and one that tests 60 counts 8.
         qpu_seconds: Time on the device. Jobs are filled to 80% of this, or of the sampler's
             ``max_execution_time`` if that is less.
         payload_bytes: An estimate of the upload, before compression. A circuit that is larger
@@ -41,6 +36,7 @@ class JobLimits:
     executions: int = 10_000_000
     circuits: int = 10_000_000
     control_instructions: int = 26_800_000
+    conditions: int = 2400
     qpu_seconds: float = 3 * 3600.0
     payload_bytes: int = 64_000_000
 
@@ -59,16 +55,6 @@ def checked_limits(limits: Any) -> JobLimits:
     return limits or JobLimits()
 
 
-def seconds_for_shots(destination: Destination, limits: JobLimits) -> float:
-    """The time that the shots of one job may take."""
-    if destination.device is None:
-        return math.inf
-    allowed = option(destination.sampler, "max_execution_time") or option(
-        destination.sampler, "environment.max_execution_time"
-    )
-    return _TIME_MARGIN * min(limits.qpu_seconds, allowed or math.inf) - _SECONDS_PER_JOB
-
-
 @dataclass(frozen=True)
 class Cost:
     """What a run would take.
@@ -79,8 +65,8 @@ class Cost:
         gates: The gates of all circuits together, each circuit counted once.
         two_qubit_gates: Those that act on more than one qubit.
         jobs: The jobs that would be submitted.
-        qpu_seconds: An estimate of the charge: each shot's duration and the delay after it, and
-            2 s for each job. It is ``None`` unless the sampler has a device.
+        qpu_seconds: An estimate of the charge: each shot's reset, duration and the delay after it,
+            and 2 s for each job. It is ``None`` unless the sampler has a device.
     """
 
     circuits: int
@@ -105,10 +91,10 @@ class Cost:
 
 
 class Group(NamedTuple):
-    """One PUB of the sampler: readings of equal length and basis, from our PUB numbered ``pub``."""
+    """One PUB of the sampler: readings from our PUB numbered ``pub``."""
 
     pub: int
-    readings: list[Reading]
+    readings: Readings
 
 
 @dataclass
@@ -119,63 +105,105 @@ class Parcel:
     groups: list[Group] = field(default_factory=list)
 
 
+#: The shots that each circuit of some groups needs.
+Demand = Iterable[tuple[int, Group]]
+
+
+class Packer:
+    """Fills jobs one after another, and keeps the circuits in the order in which they come.
+
+    Attributes:
+        parcels: The jobs so far.
+    """
+
+    def __init__(self, destination: Destination, limits: JobLimits) -> None:
+        self._destination = destination
+        self.parcels: list[Parcel] = []
+        seconds = conditions = math.inf
+        if destination.device is not None:
+            allowed = option(destination.sampler, "max_execution_time") or option(
+                destination.sampler, "environment.max_execution_time"
+            )
+            seconds = _TIME_MARGIN * min(limits.qpu_seconds, allowed or math.inf) - _SECONDS_PER_JOB
+            conditions = limits.conditions
+        self._capacity: dict[str, float] = {
+            "executions": limits.executions,
+            "seconds": seconds,
+            "control instructions on one qubit": limits.control_instructions,
+            "if_test conditions": conditions,
+            "circuits": limits.circuits,
+            "bytes": limits.payload_bytes,
+        }
+        self._room: list[float] = []
+
+    def most_shots(self, size: Size) -> int:
+        """The shots of one such circuit that a job can take, and at least one."""
+        executions, seconds, *_ = self._capacity.values()
+        most = max(1, int(min(executions, seconds / size.seconds if size.seconds else math.inf)))
+        is_rounded_up = math.prod(self._destination.batches(most)) > most
+        return max(1, most // 2) if is_rounded_up else most
+
+    def excess(self, size: Size, shots: int) -> str:
+        """What one such circuit has too much of for any job, if anything."""
+        needs = map(sum, zip(*self._needs(size, shots), strict=True))
+        # A circuit that is too large to share an upload is still sent.
+        for (name, limit), need in zip(list(self._capacity.items())[:-1], needs, strict=False):
+            if need > limit:
+                return f"takes {need:,.9g} {name}, but a job may have {max(limit, 0):,.9g}"
+        return ""
+
+    def add(self, group: Group, shots: int, size: Size, shares_circuit: bool) -> None:
+        """Add circuits that have no `excess`; with ``shares_circuit``, as the rows of a PUB."""
+        once, each = self._needs(size, shots)
+        done, total = 0, len(group.readings.starts)
+        while done < total:
+            is_open = self.parcels and self.parcels[-1].shots == shots
+            if not is_open or self._fitting(once, each) < 1:
+                self.parcels.append(Parcel(shots))
+                self._room = list(self._capacity.values())
+            count = 1
+            if shares_circuit and total - done > 1:
+                count = max(1, int(min(self._fitting(once, each), total - done)))
+            part = group.readings.only(slice(done, done + count))
+            self.parcels[-1].groups.append(Group(group.pub, part))
+            self._room = [r - a - count * b for r, a, b in zip(self._room, once, each, strict=True)]
+            done += count
+
+    def _needs(self, size: Size, shots: int) -> tuple[list[float], list[float]]:
+        """What a PUB takes of each capacity for its circuit, and for each of its rows."""
+        batches, each = self._destination.batches(shots)
+        taken = batches * each
+        return (
+            [0, 0, 0, size.conditions, 0, size.circuit_bytes],
+            [taken, taken * size.seconds, batches * size.control, 0, batches, size.angle_bytes],
+        )
+
+    def _fitting(self, once: list[float], each: list[float]) -> float:
+        return min(
+            (room - a) / b if b else math.inf if room >= a else 0
+            for room, a, b in zip(self._room, once, each, strict=True)
+        )
+
+
 def pack(
     demand: Demand, workloads: Sequence[Workload], destination: Destination, limits: JobLimits
 ) -> list[Parcel]:
-    """The jobs that meet ``demand``, exactly."""
-    seconds = seconds_for_shots(destination, limits)
-    alike: dict[tuple[int, int, int, int | None], list[Reading]] = defaultdict(list)
-    for (pub, reading), shots in demand.items():
-        size = workloads[pub].size(reading.steps, reading.basis)
-        most = int(min(limits.executions, seconds / size.seconds if size.seconds else math.inf))
-        if size.control > limits.control_instructions or most < 1:
-            raise ValueError(_too_long(workloads[pub], reading, limits, most < 1))
-        parts = -(-shots // most)
-        for part in range(parts):
-            alike[(shots + part) // parts, pub, reading.steps, reading.basis].append(reading)
-
-    capacity = np.array(
-        [
-            *(limits.executions, limits.circuits, limits.control_instructions),
-            *(seconds, limits.payload_bytes),
-        ]
-    )
-    one_pub_each = reseeds_each_pub(destination)
-    parcels: list[Parcel] = []
-    room = capacity.copy()
-    for (shots, pub, steps, basis), readings in sorted(alike.items(), key=lambda e: -e[0][0]):
-        size = workloads[pub].size(steps, basis)
-        shares = workloads[pub].can_share_circuit(steps, basis)
-        each = np.array([shots, 1, size.control, shots * size.seconds, size.angle_bytes])
-        once = np.array([0, 0, 0, 0, size.circuit_bytes])
-        done = 0
-        while done < len(readings):
-            is_open = parcels and parcels[-1].shots == shots and not one_pub_each
-            if not is_open or (room < once + each).any():
-                parcels.append(Parcel(shots))
-                room = capacity.copy()
-            fitting = ((room - once)[each > 0] / each[each > 0]).min()
-            count = max(1, min(int(fitting), len(readings) - done)) if shares else 1
-            parcels[-1].groups.append(Group(pub, readings[done : done + count]))
-            room -= once + count * each
-            done += count
-    return parcels
-
-
-def _too_long(workload: Workload, reading: Reading, limits: JobLimits, in_time: bool) -> str:
-    size = workload.size(reading.steps, reading.basis)
-    excess = (
-        f"takes {size.seconds:.3g} s for one shot, which with the {_SECONDS_PER_JOB:g} s of "
-        "loading is more than a job's time allows"
-        if in_time
-        else f"has {size.control:,} control instructions on one qubit, and a job may have "
-        f"{limits.control_instructions:,}"
-    )
-    remedy = "a shorter series" if reading.basis is None else "a shorter window"
-    return (
-        f"{workload.pub.name} needs a circuit of {reading.steps:,} steps that {excess}. "
-        f"Use {remedy}."
-    )
+    """The jobs that meet ``demand``, exactly. A circuit's shots are divided if they must be."""
+    packer, divided = Packer(destination, limits), []
+    for shots, group in demand:
+        workload, (steps, basis, _) = workloads[group.pub], group.readings
+        size = workload.size(steps, basis)
+        parts = -(-shots // packer.most_shots(size))
+        if excess := packer.excess(size, -(-shots // parts)):
+            raise ValueError(
+                f"{workload.pub.name} needs a circuit of {steps:,} steps that {excess}. "
+                f"Use a shorter {'series' if basis is None else 'window'}."
+            )
+        shares = workload.can_share_circuit(steps, basis)
+        divided += [(group, (shots + part) // parts, size, shares) for part in range(parts)]
+    for entry in sorted(divided, key=lambda entry: -entry[1]):
+        packer.add(*entry)
+    return packer.parcels
 
 
 def cost_of(
@@ -185,12 +213,13 @@ def cost_of(
     circuits = shots = gates = wide = 0
     seconds = _SECONDS_PER_JOB * len(parcels)
     for parcel in parcels:
-        for pub, readings in parcel.groups:
-            size, count = workloads[pub].size(readings[0].steps, readings[0].basis), len(readings)
+        taken = math.prod(destination.batches(parcel.shots))
+        for pub, (steps, basis, starts) in parcel.groups:
+            size, count = workloads[pub].size(steps, basis), len(starts)
             circuits += count
-            shots += count * parcel.shots
+            shots += count * taken
             gates += count * size.gates
             wide += count * size.two_qubit_gates
-            seconds += count * parcel.shots * size.seconds
+            seconds += count * taken * size.seconds
     timed = None if destination.device is None else seconds
     return Cost(circuits, shots, gates, wide, len(parcels), timed)

@@ -14,7 +14,7 @@ from ...circuits import actions
 from ...circuits.inputs import Sequences
 from ...features import Parity
 from ...reservoir import Reservoir, specification_of
-from ..protocols import Reading, plan_readings
+from ..protocols import Readings, plan_readings
 
 # Digests ignore the round-off by which two machines' inputs and matrices differ.
 _DECIMALS = 9
@@ -30,14 +30,17 @@ class Pub:
     inputs: Sequences
     rows: np.ndarray | None = None  # which rows to read; by default all
 
-    def readings(self, window: int | None) -> list[Reading]:
+    def readings(self, window: int | None) -> list[Readings]:
         """The circuits that give its features."""
-        readings, rows = plan_readings(self.reservoir, self.inputs.bounds, window), self.rows
-        if rows is None:
-            return readings
-        return [
-            r for r in readings if rows[r.start if r.basis is None else r.stop - 1 : r.stop].any()
-        ]
+        planned = plan_readings(self.reservoir, self.inputs.bounds, window)
+        if self.rows is None:
+            return planned
+        before = np.concatenate([[0], self.rows.cumsum()])
+        wanted = (
+            r.only(before[r.last_rows + 1] > before[r.starts if r.basis is None else r.last_rows])
+            for r in planned
+        )
+        return [readings for readings in wanted if len(readings.starts)]
 
     @property
     def placement(self) -> list[Any] | None:

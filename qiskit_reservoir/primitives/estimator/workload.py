@@ -1,23 +1,24 @@
 """The circuits of one PUB on one sampler: their sizes, and the sampler's PUBs."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from qiskit.circuit import Gate, QuantumCircuit
 
-from ...circuits.actions import Applied
+from ...circuits.actions import Applied, Branch, walk
 from ...circuits.flatten import flatten
 from ...circuits.kinds import is_measure, is_reset
 from ...device.device_noise import DeviceNoise, NoiseSettings
-from ..protocols import Reading, ReadingCircuits, widen
+from ..protocols import ReadingCircuits, Readings
 from .destination import Destination
 from .pubs import Pub
 
 # What each instruction counts towards IBM's limit on control instructions for a qubit.
 _VIRTUAL, _ONE_QUBIT, _TWO_QUBIT, _MEASURE, _RESET = 1, 2, 5, 10, 17
 _BYTES_PER_INSTRUCTION, _BYTES_PER_ANGLE = 60, 11
+# A job may have 2,400 conditions on one bit, or 300 on 60 bits.
+_PER_FURTHER_BIT = 7 / 59
 
 
 class Size(NamedTuple):
@@ -29,6 +30,7 @@ class Size(NamedTuple):
         two_qubit_gates: Those on two qubits or more.
         seconds: The time of one shot, with the wait after it; 0 with no device.
         control: The control instructions of its busiest qubit.
+        conditions: Its load on the limit of that name.
         angles: The parameter values that it takes.
     """
 
@@ -37,6 +39,7 @@ class Size(NamedTuple):
     two_qubit_gates: int
     seconds: float
     control: int
+    conditions: float
     angles: int
 
     @property
@@ -56,55 +59,46 @@ class Workload:
     def __init__(self, pub: Pub, destination: Destination) -> None:
         destination.check_reservoir(pub)
         self.pub, self._destination = pub, destination
-        self._circuits = circuits = ReadingCircuits(pub.reservoir, destination.target)
-        self._bound_steps: dict[int, QuantumCircuit] = {}
+        reservoir, layout = pub.reservoir, destination.layout(pub.reservoir)
+        self._circuits = circuits = ReadingCircuits(reservoir, destination.target, layout)
         self._sizes: dict[tuple[int, int | None], Size] = {}
         # Barriers keep the pieces of a circuit apart, so their sizes and durations add.
-        self._initial, self._step = self._measure(circuits.initial), self._measure(circuits.step)
+        probes = {None, *(basis.probe for basis in reservoir.bases)}
+        steps = {probe: self._measure(circuits.until(probe)) for probe in probes}
+        self._initial, self._step = self._measure(circuits.initial), steps[None]
         self._endings: dict[int | None, np.ndarray] = {None: self._step}
-        by_probe: dict[int | None, np.ndarray] = {None: self._step}
-        for index, basis in enumerate(pub.reservoir.bases):
-            if basis.probe not in by_probe:
-                by_probe[basis.probe] = self._measure(circuits.last_step(index))
-            self._endings[index] = by_probe[basis.probe] + self._measure(
-                circuits.measurement(index)
-            )
+        for index, basis in enumerate(reservoir.bases):
+            self._endings[index] = steps[basis.probe] + self._measure(circuits.measurement(index))
 
     def size(self, steps: int, basis: int | None) -> Size:
         """The size of a reading's circuit."""
         if (steps, basis) not in self._sizes:
             total = self._initial + (steps - 1) * self._step + self._endings[basis]
+            instructions, gates, wide, seconds, conditions, *loads = total.tolist()
             self._sizes[steps, basis] = Size(
-                *(int(total[0]), int(total[1]), int(total[2])),
-                seconds=float(total[3]) + self._destination.rep_delay,
-                control=int(total[4:].max()),
+                *(int(instructions), int(gates), int(wide)),
+                seconds=seconds + self._destination.seconds_between_shots,
+                control=int(max(loads)),
+                conditions=conditions,
                 angles=steps * self._circuits.step.num_parameters,
             )
         return self._sizes[steps, basis]
 
-    def sampler_pub(self, readings: Sequence[Reading], metadata: dict[str, Any]) -> tuple[Any, ...]:
-        """One PUB for readings of equal length and basis: bound for one, parametrised for more."""
-        first, values = readings[0], None
-        if len(readings) == 1:
-            rows = range(first.start, first.stop)
-            circuit = self._circuits.assemble([self._bound(row) for row in rows], first.basis)
+    def sampler_pub(self, readings: Readings, metadata: dict[str, Any]) -> tuple[Any, ...]:
+        """The sampler's PUB: bound for one circuit, and parametrised for more."""
+        steps, basis, starts = readings
+        if len(starts) == 1:
+            pub: Any = (self._circuits.bound(self._angles[starts[0] : starts[0] + steps], basis),)
         else:
-            circuit, order = self._circuits.template(first.steps, first.basis)
-            rows_of_each = np.array([r.start for r in readings])[:, None] + np.arange(first.steps)
-            values = self._angles[rows_of_each].reshape(len(readings), -1)[:, order]
-        if layout := self._destination.layout(self.pub):
-            circuit = widen(circuit, *layout)
-        circuit.metadata = metadata
-        return (circuit,) if values is None else (circuit, values)
+            circuit, order = self._circuits.template(steps, basis)
+            pub = circuit, self._angles.ravel()[starts[:, None] * self._angles.shape[1] + order]
+        pub[0].metadata = metadata
+        return tuple(pub)
 
     def can_share_circuit(self, steps: int, basis: int | None) -> bool:
         """Whether such readings have parameters, and so can be the rows of one PUB."""
-        if not self._binds_safely:
-            return False
-        last = (
-            self._circuits.step if basis is None or steps > 1 else self._circuits.last_step(basis)
-        )
-        return bool(last.num_parameters)
+        probe = None if basis is None or steps > 1 else self.pub.reservoir.bases[basis].probe
+        return self._binds_safely and bool(self._circuits.until(probe).num_parameters)
 
     @cached_property
     def _binds_safely(self) -> bool:
@@ -118,12 +112,7 @@ class Workload:
 
     @cached_property
     def _angles(self) -> np.ndarray:
-        return self._circuits.angles(self.pub.inputs.values)
-
-    def _bound(self, row: int) -> QuantumCircuit:
-        if row not in self._bound_steps:
-            (self._bound_steps[row],) = self._circuits.bound_steps(self.pub.inputs.values[[row]])
-        return self._bound_steps[row]
+        return np.ascontiguousarray(self._circuits.angles(self.pub.inputs.values))
 
     @cached_property
     def _timing(self) -> DeviceNoise | None:
@@ -131,21 +120,24 @@ class Workload:
         return DeviceNoise.of(device, qubits, NoiseSettings()) if device and qubits else None
 
     def _measure(self, piece: QuantumCircuit) -> np.ndarray:
-        """Check a piece; give its instructions, gates, wide gates, time and each qubit's load."""
+        """Check a piece; give its three counts, its time, its conditions and each qubit's load."""
         instructions = flatten(piece, "step")
         self._destination.check_instructions(self.pub, instructions)
-        size = np.zeros(4 + piece.num_qubits)
-        size[0], size[3] = 1, self._timing.duration(instructions) if self._timing else 0.0
+        counts, loads = [0, 0, 0], [0] * piece.num_qubits
         for applied in _as_submitted(instructions):
             op, is_wide = applied.instruction, len(applied.qubits) > 1
             is_gate = isinstance(op, Gate)
-            size[:3] += 1, is_gate, is_gate and is_wide
+            counts = [counts[0] + 1, counts[1] + is_gate, counts[2] + (is_gate and is_wide)]
             if is_gate:
                 load = _TWO_QUBIT if is_wide else _VIRTUAL if op.name == "rz" else _ONE_QUBIT
             else:
                 load = _MEASURE * is_measure(op) + _RESET * is_reset(op) + (op.name == "delay")
-            size[[4 + qubit for qubit in applied.qubits]] += load
-        return size
+            for qubit in applied.qubits:
+                loads[qubit] += load
+        seconds = self._timing.duration(instructions) if self._timing else 0.0
+        branches = (action for action in walk(instructions) if isinstance(action, Branch))
+        conditions = sum(1 + _PER_FURTHER_BIT * (len(branch.clbits) - 1) for branch in branches)
+        return np.array([*counts, seconds, conditions, *loads], dtype=float)
 
 
 def _as_submitted(instructions: Any) -> Any:

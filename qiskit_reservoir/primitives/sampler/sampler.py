@@ -58,7 +58,7 @@ class ReservoirSampler(BaseSamplerV2):
     ) -> None:
         self._default_shots = as_count(default_shots, "default_shots")
         settings = NoiseSettings.parse(noise_scale, crosstalk, extra_noise)
-        # qiskit-experiments reads this attribute of any sampler.
+        # The stock experiments of qiskit-experiments read this attribute of any sampler.
         self._backend = backend
         self._target = None if backend is None else target_of(backend)
         self._generator = np.random.default_rng(seed)

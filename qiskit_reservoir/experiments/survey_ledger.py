@@ -1,4 +1,4 @@
-"""A survey's jobs. Splitting, failures and retries are the estimator's; the ledger is its own."""
+"""What a survey asked for and what has come back. Its jobs and retries are the estimator's."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..primitives.estimator import ReservoirJob
 from ..primitives.estimator.destination import Destination
-from ..primitives.estimator.ledger import read_tags, require_same_run
-from ..primitives.estimator.packing import Parcel
-from ..primitives.protocols import Reading
+from ..primitives.estimator.ledger import owed_groups, read_tags, require_same_run
+from ..primitives.estimator.packing import Group, Parcel
+from ..primitives.protocols import Readings, bit_planes, count_ones
 from ..reservoir import Reservoir
 from ..simulation.progress import progress_bar
 from .survey_plan import Pair, SurveyPlan
@@ -77,7 +76,7 @@ class SurveyLedger:
     def tags(self, parcel: Parcel) -> list[dict[str, Any]]:
         """The metadata of each circuit of a job."""
         tags: list[dict[str, Any]] = [
-            {"round": index, "steps": readings[0].steps, "settings": [r.start for r in readings]}
+            {"round": index, "steps": readings.steps, "settings": readings.starts.tolist()}
             for index, readings in parcel.groups
         ]
         tags[0].update(version=_VERSION, plan=asdict(self._plan()))
@@ -92,25 +91,26 @@ class SurveyLedger:
             raise ValueError(f"Job {job_id} does not have the shots of its circuits.")
         for tag, record in zip(tags, records, strict=True):
             counts = self._round(tag["round"])[int(tag["steps"] > 0)]
-            for row, setting in enumerate(tag["settings"]):
-                bits = record[row].to_bool_array(order="little").view(np.uint8)
-                outcomes = bits[:, ::2] + 2 * bits[:, 1::2]
-                counts[setting] += (outcomes[..., None] == np.arange(4)).sum(axis=0)
+            planes = bit_planes(record.array, record.num_bits)
+            low, high = planes[::2], planes[1::2]
+            ones = np.stack([count_ones(p) for p in (low & ~high, high & ~low, low & high)]).T
+            counts[tag["settings"], :, 1:] += ones
+            counts[tag["settings"], :, 0] += record.num_shots - ones.sum(axis=-1)
         self._fitted = None
 
-    def owed(self, on_the_way: Iterable[Parcel] = ()) -> dict[tuple[int, Reading], int]:
+    def owed(self, on_the_way: Iterable[Parcel] = ()) -> list[tuple[int, Group]]:
         """The shots that have not come back, and that these jobs will not bring."""
         plan = self._plan()
         shots = np.array([self._round(k)[:, :, 0].sum(axis=-1) for k in range(len(plan.rounds))])
         for parcel in on_the_way:
             for index, readings in parcel.groups:
-                settings = [reading.start for reading in readings]
-                np.add.at(shots[index, int(readings[0].steps > 0)], settings, parcel.shots)
-        missing = plan.shots - shots
-        return {
-            (k, Reading(row, row + stepped * plan.num_steps, 0)): int(missing[k, stepped, row])
-            for k, stepped, row in np.argwhere(missing > 0).tolist()
-        }
+                shots[index, int(readings.steps > 0), readings.starts] += parcel.shots
+        return [
+            entry
+            for index, halves in enumerate(plan.shots - shots)
+            for steps, missing in zip((0, plan.num_steps), halves, strict=True)
+            for entry in owed_groups(index, Readings(steps, 0, np.arange(NUM_SETTINGS)), missing)
+        ]
 
     def result(self, job_ids: Sequence[str]) -> SurveyResult:
         """The fits so far."""
@@ -144,11 +144,3 @@ class SurveyLedger:
         require_same_run(job_id, self.run, plan)
         self.run = plan
         return tags
-
-
-class SurveyJob(ReservoirJob):
-    """The jobs of one call to `ChipSurvey.run`.
-
-    It is a `ReservoirJob` whose ``result`` is a `SurveyResult`. With ``partial=True``, the pairs
-    whose circuits are missing have no numbers and say so.
-    """

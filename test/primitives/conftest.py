@@ -1,0 +1,1 @@
+from test.fake_backends import boston, manila  # noqa: F401
