@@ -1,19 +1,16 @@
 """Run a reservoir whose features set its next input."""
 
-from typing import TYPE_CHECKING
+from typing import cast
 
 import numpy as np
 
 from ..engine.saturation import saturate
 from ..reservoir import specification_of
 from .progress import progress_bar
-from .run import Stream
+from .stream import Stream
 
-if TYPE_CHECKING:
-    from ..engine.kernels.feedback import CompactLoop
-    from .runner import Runner
-
-_COMPILED_ROWS_AT_ONCE = 2**14
+# Short enough for Ctrl-C to feel prompt.
+_CYCLES_AT_ONCE = 1e8
 
 
 def run_closed_loop(
@@ -47,36 +44,20 @@ def run_closed_loop(
         len(weights),
     ):
         raise ValueError("weights and offsets do not fit the reservoir's channels and features.")
-    loop = _compiled_loop(stream._runner) if steps > 2 else None
-    row = 0
+    row, previous = 0, np.array(previous, dtype=float)
     with progress_bar(steps, "step", stream._progress) as report:
         while row < steps:
-            # The stream takes the first step, from any state, and the last, which it remembers.
-            if loop and 0 < row < steps - 1:
-                stop = min(steps - 1, row + _COMPILED_ROWS_AT_ONCE)
-                stream._position = stream._position.copy()
-                states = [state for state in stream._position.averaged if state is not None]
-                loop.run(
-                    states, weights, core, limits, inputs[row - 1 : stop], features[row - 1 : stop]
-                )
-                specification_of(reservoir).parse_inputs(inputs[row:stop], "the fed-back input")
+            if (record := stream._record()) is not None and (joint := stream._runner.joint):
+                rows = slice(row, min(steps, row + 1 + int(_CYCLES_AT_ONCE / joint.cost)))
+                feedback = previous, weights, core, limits
+                record = joint.run_closed(record, inputs[rows], features[rows], *feedback)
+                specification_of(reservoir).parse_inputs(inputs[rows], "the fed-back input")
+                stream._held = cast(np.ndarray, record)
             else:
-                stop = row + 1
-                position = saturate(
-                    inputs[row] + weights @ (features[row - 1] if row else previous), core
-                )
+                rows = slice(row, row + 1)
+                position = saturate(inputs[row] + weights @ previous, core)
                 inputs[row] = np.clip((low + high) / 2 + position * (high - low) / 2, low, high)
-                features[row] = stream.run(inputs[row:stop])[0]
-            report(stop - row)
-            row = stop
+                features[row] = stream.run(inputs[rows])[0]
+            report(rows.stop - row)
+            row, previous = rows.stop, features[rows.stop - 1]
     return inputs, features, stream
-
-
-def _compiled_loop(runner: "Runner") -> "CompactLoop | None":
-    """For small components read exactly, where Python's overhead would be most of the time."""
-    from ..engine.kernels.compact import CompactKernel
-    from ..engine.kernels.feedback import CompactLoop
-
-    kernels = [part.dynamics.steady for part in runner.parts]
-    compact = [kernel for kernel in kernels if isinstance(kernel, CompactKernel)]
-    return CompactLoop(compact) if runner.reads_features and len(compact) == len(kernels) else None

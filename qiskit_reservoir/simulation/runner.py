@@ -3,15 +3,18 @@
 import copy
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
+from typing import Any, cast
 
 import numpy as np
 
 from ..compiler.readouts import exact_readout, outcome_readout
+from ..engine.kernels.joint import JointKernel, can_join
 from ..engine.memory import aligned_zeros, require_memory
 from ..features import Parity
+from .parts import Part
 from .shots import ObservableSampler, RecordSampler
-from .system import Part, System
+from .system import System
 
 # A chunk is short enough for Ctrl-C to feel prompt, and its tables stay in cache.
 _CHUNK_CYCLES = 3e8
@@ -43,20 +46,29 @@ class Position:
 class Runner:
     """Computes a system's features, exactly or with shots.
 
+    Args:
+        system: What to run.
+        shots: As for `simulate`.
+        keeps_state: Whether the averaged state is wanted even if no feature depends on it.
+
     Attributes:
-        parts: Each component, averaged over measurement outcomes.
+        parts: Each component, averaged over measurement outcomes; empty if that is not wanted.
+        row_shapes: The shapes that a row of one series can have.
         state_bytes: The memory that one `Position` takes.
         reads_features: Whether the kernels' reads are the features themselves.
         drops_bits: Whether some component carries less than its whole state.
     """
 
-    def __init__(self, system: System, shots: int | None) -> None:
+    def __init__(self, system: System, shots: int | None, keeps_state: bool) -> None:
         self.system = system
         features, program = system.specification.features, system.program
         self.num_features = len(features)
+        channels = len(system.specification.channels)
+        self.row_shapes = {(channels,), ()} if channels == 1 else {(channels,)}
         self._parities = [(k, f.clbits) for k, f in enumerate(features) if isinstance(f, Parity)]
         self._observables: ObservableSampler | None = None
         self._records: RecordSampler | None = None
+        self.readout: Any
         if shots is None:
             self.readout = system.memoized("exact", lambda: exact_readout(program, features))
         else:
@@ -66,13 +78,14 @@ class Runner:
             recorded = sorted({clbit for _, clbits in self._parities for clbit in clbits})
             self._records = RecordSampler(system, recorded, shots)
         purpose = "exact steps" if shots is None else "outcome steps"
-        self.parts = [system.part(purpose, k, ops) for k, ops in enumerate(self.readout.operations)]
+        steps = self.readout.operations if keeps_state or self.readout.width else []
+        self.parts = [system.part(purpose, k, operations) for k, operations in enumerate(steps)]
         self.reads_features = shots is None and self.readout.width == self.num_features
-        self.drops_bits = any(part.dynamics.drops_bits for part in self.parts)
-        cost = sum(part.cost for part in self.parts)
-        row_bytes = 8 * self.readout.width + max(part.bytes_per_step for part in self.parts)
+        self.drops_bits = any(part.drops_bits for part in self.parts)
+        cost = sum(part.kernel.cost for part in self.parts)
+        row_bytes = 8 * self.readout.width + max((p.bytes_per_step for p in self.parts), default=0)
         self.state_bytes = sum(part.bytes_per_state for part in self.parts)
-        self._series_at_once = max(1, _CHUNK_BYTES // self.state_bytes)
+        self._series_at_once = max(1, _CHUNK_BYTES // max(self.state_bytes, 1))
         if self._observables and self._records:
             cost += self._records.cost + 500 * self.readout.width
             row_bytes += self._observables.bytes_per_step + self._records.bytes_per_step
@@ -89,6 +102,20 @@ class Runner:
         """The components that have a state for each shot, by index, as in `Position.by_shot`."""
         records = self._records
         return dict(zip(records.indices, records.parts, strict=True)) if records else {}
+
+    @cached_property
+    def joint(self) -> JointKernel | None:
+        """The whole step as one compiled call, for small components that are read exactly."""
+        kernels, specification = [part.kernel for part in self.parts], self.system.specification
+        if not (self.reads_features and can_join(kernels)):
+            return None
+        angles, channels = list(set(specification.angles.values())), len(specification.channels)
+        return self.system.memoized("joint", lambda: JointKernel(kernels, angles, channels))
+
+    def unpack(self, record: np.ndarray) -> tuple[Position, np.ndarray, list[np.ndarray | None]]:
+        """The position in a record of `joint`, its last input, and the states before that."""
+        now, before, last_input = cast(JointKernel, self.joint).unpack(record)
+        return Position(now, []), last_input, before if self.drops_bits else []
 
     def random_streams(self, generator: np.random.Generator) -> list[np.random.Generator]:
         """Independent generators for `run`, so that no draw depends on the chunks' size."""

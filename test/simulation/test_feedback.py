@@ -10,7 +10,7 @@ from qiskit_reservoir.library import (
     multiplex,
     sk_hamiltonian,
 )
-from qiskit_reservoir.simulation.feedback import _compiled_loop, run_closed_loop
+from qiskit_reservoir.simulation.feedback import run_closed_loop
 
 
 def spins(width):
@@ -24,7 +24,8 @@ def spins(width):
     [
         (chain_reservoir(6, channels=2), True),
         (multiplex([spins(1), spins(2), spins(4)]), True),
-        (spins(5), False),
+        (multiplex([spins(5), spins(2)]), True),
+        (hamiltonian_reservoir(sk_hamiltonian(5, seed=0), virtual_nodes=3), False),
     ],
 )
 def test_the_inputs_follow_from_the_features_that_they_cause(reservoir, is_compiled, steps, core):
@@ -35,7 +36,7 @@ def test_the_inputs_follow_from_the_features_that_they_cause(reservoir, is_compi
         rng.normal(size=reservoir.num_features),
     )
     stream = Stream(reservoir)
-    assert (_compiled_loop(stream._runner) is not None) == is_compiled
+    assert (stream._runner.joint is not None) == is_compiled
     inputs, features, after = run_closed_loop(stream, previous, weights, offsets, core)
     assert_allclose(features, simulate(reservoir, inputs), atol=1e-12)
     fed_back = np.vstack([previous, features[:-1]]) @ weights.T
