@@ -261,7 +261,7 @@ def echo_state(
     distribution: Any = None,
     reference_input: ArrayLike | None = None,
 ) -> EchoState:
-    """Decide whether a reservoir has the echo state property under i.i.d. inputs.
+    """Decide whether a reservoir has the echo state property under independent inputs.
 
     Args:
         reservoir: A `Reservoir` or a `MultiplicativeReservoir`.

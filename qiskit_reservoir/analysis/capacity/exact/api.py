@@ -22,7 +22,7 @@ def exact_capacity(
     shots: int | None = None,
     distribution: Any = None,
 ) -> Capacity:
-    """The memory and information processing capacity of a reservoir under i.i.d. inputs.
+    """The memory and information processing capacity of a reservoir under independent inputs.
 
     The result is what `estimate_capacity` tends to on an endless series from `simulate`.
 
