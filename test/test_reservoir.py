@@ -347,3 +347,16 @@ class TestRefusals:
         step.measure(0, 0)
         with pytest.raises(ValueError, match="measure"):
             simulate(Reservoir(step), [0.1])
+
+
+def test_a_step_that_transpiling_left_permuted_is_refused():
+    step = QuantumCircuit(3)
+    step.rx(Parameter("u"), 0)
+    step.swap(0, 1)
+    step.cx(1, 2)
+    routed = transpile(step, basis_gates=["rx", "rz", "cx"], optimization_level=3)
+    with pytest.raises(ValueError, match="step was transpiled and leaves its qubits permuted"):
+        Reservoir(routed)
+    unmoved = transpile(step, basis_gates=["rx", "rz", "cx"], optimization_level=0)
+    expected = simulate(Reservoir(step), [0.3, 0.9])
+    np.testing.assert_allclose(simulate(Reservoir(unmoved), [0.3, 0.9]), expected, atol=1e-12)

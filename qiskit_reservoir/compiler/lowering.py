@@ -111,6 +111,7 @@ class Lowering:
             sources = tested
             if outer_flag is not None:
                 sources, truth = (*tested, outer_flag), np.concatenate([truth & False, truth])
+            require_memory(200 * 4 ** len(sources), f"An if_test on {len(tested)} clbits")
             flag = self._new_wire()
             self.channels.append(
                 classical_block((*sources, flag), _overwrite(np.eye(2)[truth * 1]))

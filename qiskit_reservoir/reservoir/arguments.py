@@ -26,6 +26,7 @@ def specify(
         raise TypeError(f"step must be a QuantumCircuit, not {type(step).__name__}.")
     if not step.num_qubits:
         raise ValueError("step must have at least one qubit.")
+    _refuse_routed(step, "step")
     step = with_probes_exposed(detached_copy(step))
     actions = flatten(step, "step")
     parameters = _channels(channels, step)
@@ -43,6 +44,14 @@ def specify(
     return specification.flattened_as(actions)
 
 
+def _refuse_routed(circuit: QuantumCircuit, argument: str) -> None:
+    if circuit.layout and (order := circuit.layout.routing_permutation()) != sorted(order):
+        raise ValueError(
+            f"{argument} was transpiled and leaves its qubits permuted, so the next step would "
+            "start from the wrong ones. Give the circuit before transpiling, and use on_backend."
+        )
+
+
 @lru_cache(maxsize=16)
 def _no_preparation(qubits: tuple[Qubit, ...]) -> QuantumCircuit:
     return QuantumCircuit(list(qubits))
@@ -56,6 +65,7 @@ def checked_preparation(circuit: Any, num_qubits: int, argument: str) -> Quantum
         raise ValueError(
             f"{argument} has {circuit.num_qubits} qubits, but the step has {num_qubits}."
         )
+    _refuse_routed(circuit, argument)
     if any(isinstance(action, Measurement) for action in walk(flatten(circuit, argument))):
         raise ValueError(f"{argument} must not measure; it only prepares a state.")
     copy = QuantumCircuit(circuit.qubits, global_phase=circuit.global_phase)

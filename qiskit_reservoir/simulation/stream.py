@@ -127,7 +127,8 @@ class Stream:
         inputs, out = sequences.values, runner.allocate(len(sequences.values))
         if not len(inputs):
             return out
-        require_memory(runner.state_bytes, "The reservoir's state")
+        copies = 2 if runner.drops_bits and len(inputs) > 1 else 1
+        require_memory(copies * runner.state_bytes, "The reservoir's state")
         start = self._place.position
         position, earlier = start.copy(), start.averaged
         draws = [stream.bit_generator.state for stream in self._streams]

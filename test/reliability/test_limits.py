@@ -10,7 +10,7 @@ from test.reliability.capped import try_limits
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Memory caps are Linux's.")
 
 QUICK = {
-    "address": ("connected_qubits", "result_rows", "step_ptm_qubits"),
+    "address": ("connected_qubits", "result_rows", "step_ptm_qubits", "shots_of_a_measuring_step"),
     "container": ("state_of_a_stream", "unrolled_measurements", "sampler_clbits"),
 }
 

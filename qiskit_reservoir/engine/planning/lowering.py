@@ -26,6 +26,7 @@ from .dense import Dense, Instruction, fuse_unitaries, kraus_channel
 _MAX_TAP_BYTES = 2**30
 _MAX_OPTIONAL_DENSE_WIRES = 11
 _ROTATIONS_PER_FRESH_WIRE = 2
+_LAYERS_SEARCHED = 8
 
 _Plain = PlainChannel | Read | Collapse
 _Member = Gate | Rotation | Read
@@ -85,12 +86,18 @@ def _keep_classical(op: Instruction, num_qubits: int) -> Instruction:
 def take_while_possible(
     items: Sequence[_Item], take: Callable[[_Item], bool]
 ) -> tuple[list[_Item], list[_Item]]:
-    """Split off the items that ``take`` accepts and that wait for no item it refused."""
-    taken, left = [], []
+    """Split off items that ``take`` accepts and that wait for no item it refused.
+
+    The search ends after some layers with none, or a deep step would take quadratic time.
+    """
+    taken, left, last_taken = [], [], 0
     blocked: set[int] = set()
-    for item in items:
+    for position, item in enumerate(items):
         if blocked.isdisjoint(item.wires) and take(item):
             taken.append(item)
+            last_taken = position
+        elif position - last_taken > _LAYERS_SEARCHED * (len(blocked) + 1):
+            return taken, [*left, *items[position:]]
         else:
             left.append(item)
             blocked.update(item.wires)
