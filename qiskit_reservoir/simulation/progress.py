@@ -10,11 +10,13 @@ _QUIET_SECONDS = 2.0
 @contextmanager
 def progress_bar(total: int, unit: str, enabled: bool = True) -> Iterator[Callable[[int], None]]:
     """Yield a function that counts finished work; a bar appears once that has taken a while."""
-    started, done, bar = time.monotonic(), 0, None
+    started, done, bar = 0.0, 0, None
     with ExitStack() as stack:
 
         def advance(amount: int) -> None:
-            nonlocal done, bar
+            nonlocal started, done, bar
+            # The first piece may include compiling, which says nothing of the time that is left.
+            started = started or time.monotonic()
             done += amount
             if bar is not None:
                 bar.update(amount)
