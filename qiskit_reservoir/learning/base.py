@@ -59,7 +59,8 @@ class BaseReservoirModel(ReservoirOptions[Reservoir]):
                 reservoir = device.place(reservoir)
         scaling = fit_scaling(self.scaling, raw.values, reservoir.input_range)
         seeds = tuple(rng.integers(2**63, size=2).tolist())
-        driver = Driver(reservoir, scaling, column_names(X), self.shots, seeds)
+        exact = self.shots is None and self.estimator is None
+        driver = Driver(reservoir, scaling, column_names(X), self.shots, seeds, exact=exact)
         return driver, driver.scaled(raw), rng
 
     def _default_reservoir(self, channels: int, seed: np.random.Generator | None) -> Reservoir:
@@ -72,6 +73,18 @@ class BaseReservoirModel(ReservoirOptions[Reservoir]):
     def _device(self) -> Device | None:
         """Return where features are measured, or None for the engine."""
         return None if self.estimator is None else Device(self.estimator, self.shots)
+
+    def _trained_device(self) -> Device | None:
+        """As ``_device``, for a fitted readout, which must be able to take its shot noise."""
+        device = self._device()
+        is_noisy = device and (device.shots is not None or device.estimator.sampler is not None)
+        if is_noisy and self._driver.exact and self.readout is None:
+            raise ValueError(
+                "The model was fitted without shots, so its readout may magnify the estimator's "
+                "shot noise without limit. Fit it with the shots that the estimator will use. "
+                "Nothing was submitted."
+            )
+        return device
 
     def _adopt(self, driver: Driver, washouts: Sequence[int]) -> None:
         """Keep a trained driver, and set the fitted attributes that describe it."""
@@ -116,7 +129,9 @@ class BaseReservoirModel(ReservoirOptions[Reservoir]):
     def _features(self, inputs: Sequences, wanted: np.ndarray | None = None) -> np.ndarray:
         """Return the fitted model's features, end to end; a device reads only ``wanted`` rows."""
         resume = self.start == "continue"
-        return self._driver.features(inputs, resume=resume, device=self._device(), wanted=wanted)
+        return self._driver.features(
+            inputs, resume=resume, device=self._trained_device(), wanted=wanted
+        )
 
     def _check_options(self) -> None:
         if not isinstance(self.reservoir, Reservoir | None):

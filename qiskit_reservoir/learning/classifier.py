@@ -53,7 +53,7 @@ class ReservoirClassifier(ClassifierMixin, BaseReservoirModel):
             of your own, or if a class has only one sequence.
         readout: Any scikit-learn classifier, or a regressor, which learns one-hot targets; it is
             copied. The default is ridge regression: linear per step, with a Gaussian kernel when
-            pooled.
+            pooled, which is approximated past 512 sequences.
         washout: The rows at the start of each sequence that the readout does not see. ``"auto"``
             is as for :class:`ReservoirRegressor` per step, and 0 when pooled.
         scaling: As for :class:`ReservoirRegressor`, with one map for all sequences.
@@ -206,9 +206,8 @@ class ReservoirClassifier(ClassifierMixin, BaseReservoirModel):
 
     def _scores(self, X: Any) -> np.ndarray:
         inputs, washouts = self._read(X)
-        features = self._driver.features(
-            inputs, resume=False, device=self._device(), wanted=past_washouts(inputs, washouts)
-        )
+        device, wanted = self._trained_device(), past_washouts(inputs, washouts)
+        features = self._driver.features(inputs, resume=False, device=device, wanted=wanted)
         return mean_votes(self.readout_, _tables(self.strategy_, features, inputs, washouts))
 
     def _candidates(self, codes: np.ndarray) -> tuple[str, ...]:

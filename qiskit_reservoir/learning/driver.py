@@ -39,6 +39,7 @@ class Driver:
         history: The training inputs in the reservoir's units, if they were one series.
         end: The simulation at the end of ``history``. Only copies of it ever run.
         memory: After how many steps the reservoir has forgotten, if that is known.
+        exact: Whether training began on the engine, without shots.
     """
 
     reservoir: Reservoir
@@ -49,6 +50,7 @@ class Driver:
     history: np.ndarray | None = None
     end: Stream | None = None
     memory: int | None = None
+    exact: bool = False
 
     def read(self, X: Any) -> Sequences:
         """Return the user's series in the reservoir's units, once sure that it can take them."""

@@ -8,15 +8,15 @@ from typing import Any, Generic, Literal, TypeVar
 import numpy as np
 from sklearn.base import BaseEstimator
 
-_Reservoir = TypeVar("_Reservoir")
+ReservoirType = TypeVar("ReservoirType")
 
 
 # scikit-learn reads the options from the signature of __init__, which a dataclass writes out.
 @dataclass(eq=False, repr=False)
-class ReservoirOptions(BaseEstimator, Generic[_Reservoir]):
+class ReservoirOptions(BaseEstimator, Generic[ReservoirType]):
     """An estimator on some kind of reservoir; ``ReservoirRegressor`` describes the options."""
 
-    reservoir: _Reservoir | None = None
+    reservoir: ReservoirType | None = None
     _: KW_ONLY
     readout: BaseEstimator | None = None
     washout: int | Literal["auto"] = "auto"

@@ -32,7 +32,8 @@ from qiskit_reservoir.learning.washout import apply_washout, choose_washouts
 class ReservoirRegressor(MultiOutputMixin, RegressorMixin, BaseReservoirModel):
     """Predicts a target at each time step from a reservoir driven by the inputs so far.
 
-    Rows are time steps, so their order matters: split data by time, never by shuffling.
+    Rows are time steps, so their order matters: split data by time, never by shuffling. A model
+    fitted on one series keeps a scaled copy of its inputs, to recognise them.
 
     Args:
         reservoir: The reservoir. The default is ``chain_reservoir`` for the data's channels, with
@@ -40,7 +41,8 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, BaseReservoirModel):
         readout: Any scikit-learn regressor; it is copied. The default is :class:`TimeSeriesRidge`.
         washout: The rows at the start of each series that drive the reservoir but do not train the
             readout. ``"auto"`` is the steps after which different initial states give the same
-            features to 1e-3, but at most a quarter of each series.
+            features to 1e-3, but at most a quarter of each series. If ``washout_`` is that quarter,
+            the reservoir may not have forgotten.
         scaling: ``"auto"`` maps each channel's training range onto the middle 80% of the
             reservoir's ``input_range``. The map is affine over the middle 95%, and squeezes larger
             values into the rest. A value does not count towards the range if it is among the most
@@ -53,7 +55,9 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, BaseReservoirModel):
         estimator: A ``ReservoirEstimator`` that measures the features in place of the engine. Each
             ``fit``, ``predict`` or ``score`` is one run of it, with ``shots`` or else the
             sampler's default. The washout is still found on the engine, and the default reservoir
-            is placed on the sampler's backend.
+            is placed on the sampler's backend. To continue from training, a device replays the last
+            ``window - 1`` inputs, or with no window twice the automatic washout. If that is unknown
+            it replays all that the model kept, which after :meth:`partial_fit` is 1,024.
         random_state: Seeds the default reservoir, the shots, and a readout that has no seed of its
             own. Without it the default reservoir is always the same one.
 
@@ -183,7 +187,7 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, BaseReservoirModel):
         train = partial(update_readout, self.readout_, targets=targets, usable=usable)
         self._rehearse(train, driver, inputs)
         wanted = np.asarray(usable.any(axis=1))
-        features, driver = driver.extend(inputs, self._device(), wanted, resume=resume)
+        features, driver = driver.extend(inputs, self._trained_device(), wanted, resume=resume)
         self.readout_ = train(features)
         self._driver, self._opening = driver, None
         self.washout_ = max(self.washout_, *washouts)

@@ -14,7 +14,7 @@ from reservoirpy.nodes import Ridge
 
 from qiskit_reservoir import simulate
 from qiskit_reservoir.learning import EchoStateBaseline, ReservoirForecaster
-from qiskit_reservoir.learning.forecasting.search import HANDICAPS, JITTERS, _ridges
+from qiskit_reservoir.learning.forecasting.search import JITTERS, _ridges, handicaps
 from qiskit_reservoir.tasks import lorenz, mackey_glass
 from test.learning.forecasting.sunspots import SUNSPOTS
 
@@ -74,7 +74,7 @@ def network(series, rows, starts, horizon, seed):
                 for stop in (split, rows)
             )
             true = windows(series, trials, lead) - summed * series[trials - 1, None]
-            for handicap, *pair in zip(HANDICAPS, early, final, strict=True):
+            for handicap, *pair in zip(handicaps(rows - split), early, final, strict=True):
                 misses = [
                     close(weights, readout, clean[trials - 1], lead) - true for readout in pair
                 ]

@@ -9,6 +9,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import (
     LinearRegression,
     LogisticRegression,
+    Ridge,
     RidgeClassifier,
     RidgeCV,
     SGDClassifier,
@@ -84,7 +85,9 @@ class TestStrategies:
         unit = (rows - rows.mean(axis=0)) / rows.std(axis=0) / np.sqrt(shape[1])
         model, slow = ClassRidge().fit(rows, targets), RidgeCV(_ALPHAS).fit(unit, targets)
         assert model.alpha_ == slow.alpha_
-        assert_allclose(model.predict(rows), slow.predict(unit), atol=1e-7)
+        # Older releases of RidgeCV lose digits at small penalties.
+        refitted = Ridge(slow.alpha_, solver="svd").fit(unit, targets)
+        assert_allclose(model.predict(rows), refitted.predict(unit), atol=1e-7)
 
     def test_auto_pools_when_only_the_order_of_events_matters(self):
         rng, labels = np.random.default_rng(0), np.arange(40) % 2

@@ -10,6 +10,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 from qiskit_reservoir import simulate
 from qiskit_reservoir.learning import (
     ReservoirClassifier,
+    ReservoirForecaster,
     ReservoirRegressor,
     ReservoirTransformer,
 )
@@ -63,6 +64,23 @@ def test_a_model_can_move_between_engine_and_estimator():
     on_engine.set_params(estimator=Recording(seed=0), shots=10**12)
     assert_allclose(on_engine.predict(U[300:]), expected, atol=1e-4)
     assert [shots for _, shots in on_engine.estimator.runs] == [10**12]
+
+
+@pytest.mark.parametrize(
+    ("kind", "data", "use"),
+    [
+        (ReservoirRegressor, (U, Y), lambda model: model.predict(U[:5])),
+        (ReservoirClassifier, ([U, Y], [0, 1]), lambda model: model.predict([U[:5]])),
+        (ReservoirForecaster, (U[:12],), lambda model: model.forecast(2)),
+    ],
+)
+def test_a_readout_trained_without_shots_is_not_given_them(kind, data, use):
+    estimator = Recording(seed=0)
+    with pytest.raises(ValueError, match="fitted without shots"):
+        use(kind(CHAIN).fit(*data).set_params(estimator=estimator, shots=100))
+    assert not estimator.runs
+    use(kind(CHAIN, shots=100).fit(*data).set_params(estimator=estimator))
+    assert estimator.runs
 
 
 def test_partial_fit_measures_each_chunk_once():

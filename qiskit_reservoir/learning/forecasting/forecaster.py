@@ -19,7 +19,7 @@ from qiskit_reservoir.learning.data import (
     column_names,
     read_training_series,
 )
-from qiskit_reservoir.learning.forecasting.drive import gentle
+from qiskit_reservoir.learning.forecasting.drive import gently
 from qiskit_reservoir.learning.forecasting.loop import AffineReadout, Loop, Origin
 from qiskit_reservoir.learning.forecasting.model import Predictor, Reading, without_empty
 from qiskit_reservoir.learning.forecasting.search import JITTERS, TrainingSet, choose_regularisation
@@ -32,10 +32,11 @@ from qiskit_reservoir.learning.readout import (
 )
 from qiskit_reservoir.learning.ridge import TimeSeriesRidge
 from qiskit_reservoir.learning.washout import choose_washouts
-from qiskit_reservoir.reservoir import Reservoir
 from qiskit_reservoir.scalars import as_count, as_real
 
 _FEWEST_ROWS, _FEWEST_ROWS_TO_SEARCH = 4, 12
+# On fewer rows the whole input range wins the search only by luck.
+_FEWEST_ROWS_TO_DRIVE_HARD = 400
 _UNSEARCHED_JITTER = 1e-2
 _LONGEST_VALIDATION = 100
 
@@ -50,7 +51,8 @@ class ReservoirForecaster(BaseReservoirModel):
     Args:
         reservoir: The reservoir. The default is ``chain_reservoir`` with 36 qubits, or more if
             there are over six channels. Unless ``readout``, ``shots`` or ``estimator`` is set, or
-            ``scaling`` is None, its ``input_range`` is ±0.25, where it is only mildly nonlinear.
+            ``scaling`` is None, its ``input_range`` is ±0.25, where it is only mildly nonlinear,
+            or ±1 if that forecasts a series of over 400 rows clearly better.
         readout: Any scikit-learn regressor; it is copied. The default is ridge regression, with
             its penalty chosen together with ``jitter``. A readout that is not linear costs a call
             to its ``predict`` for every step.
@@ -134,10 +136,14 @@ class ReservoirForecaster(BaseReservoirModel):
         if horizon == "auto":
             horizon = int(np.clip(np.diff(inputs.bounds).max() // 10, 1, _LONGEST_VALIDATION))
         jitter = _UNSEARCHED_JITTER if self.jitter == "auto" else self.jitter
-        if self._is_plain and len(data.rows) >= _FEWEST_ROWS_TO_SEARCH:
+        is_plain = self.readout is None and self.shots is None and self.estimator is None
+        if is_plain and len(data.rows) >= _FEWEST_ROWS_TO_SEARCH:
             jitters = JITTERS if self.jitter == "auto" else [jitter]
-            jitter, alpha = choose_regularisation(
-                loop, data, jitters, horizon, differencing.channels
+            loops = [loop]
+            if self.reservoir is None and self.scaling:
+                loops = [gently(loop)] + loops * (len(data.rows) >= _FEWEST_ROWS_TO_DRIVE_HARD)
+            loop, jitter, alpha = choose_regularisation(
+                loops, data, jitters, horizon, differencing.channels
             )
             readout = TimeSeriesRidge([alpha])
 
@@ -217,7 +223,7 @@ class ReservoirForecaster(BaseReservoirModel):
         check_is_fitted(self)
         self._check_options()
         horizon = as_count(horizon, "horizon")
-        loop, reading = Loop(self._driver, self._device()), None
+        loop, reading = Loop(self._driver, self._trained_device()), None
         if after is not None:
             try:
                 loop, reading = self._reading(after)
@@ -270,21 +276,12 @@ class ReservoirForecaster(BaseReservoirModel):
         true, forecast = self._predictor.backtest(loop, reading, self.validation_horizon_)
         return float(r2_score(true, forecast))
 
-    @property
-    def _is_plain(self) -> bool:
-        """Whether the default readout learns from exact features."""
-        return self.readout is None and self.shots is None and self.estimator is None
-
-    def _default_reservoir(self, channels: int, seed: np.random.Generator | None) -> Reservoir:
-        chain = super()._default_reservoir(channels, seed)
-        return gentle(chain) if self._is_plain and self.scaling else chain
-
     def _reading(self, X: Any, *, always_new: bool = False) -> tuple[Loop, Reading]:
         check_is_fitted(self)
         self._check_options()
         check_table(X)
         check_width(X, self, "Time runs along the rows, and each channel is a column.")
-        loop = Loop(self._driver, self._device())
+        loop = Loop(self._driver, self._trained_device())
         end = self._ends[0] if self.start == "continue" and self._form == "single" else None
         # A series too short to wash out the initial state is still better off with the stale one.
         if end is not None and end.labels.leaves_gap(X) and len(X) > self.washout_:

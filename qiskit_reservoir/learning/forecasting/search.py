@@ -19,8 +19,9 @@ from qiskit_reservoir.learning.ridge import standardising_gain
 
 JITTERS = (1e-1, 3e-2, 1e-2, 1e-3, 1e-4)
 _ALPHAS = np.array([10, 1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-6, 1e-8, 1e-11])
-# Among so many trials some win by luck, so each weaker penalty must cut the error by this share.
-HANDICAPS = 0.08 * np.arange(len(_ALPHAS))
+# Among so many trials some win by luck, and more so the fewer rows they see. Each weaker penalty,
+# and each later loop, must cut the log error by this much over the root of the held-out rows.
+_PENALTY_MARGIN, _LOOP_MARGIN = 0.5, 6.0
 _ORIGINS = 16
 _HELD_OUT = 0.25
 _LONG_RUN = 20  # horizons
@@ -78,54 +79,76 @@ class TrainingSet:
 
 
 def choose_regularisation(
-    loop: Loop, data: TrainingSet, jitters: Sequence[float], horizon: int, summed: np.ndarray
-) -> tuple[float, float]:
-    """Return the jitter and the penalty that best forecast the last quarter of the training rows.
+    loops: Sequence[Loop],
+    data: TrainingSet,
+    jitters: Sequence[float],
+    horizon: int,
+    summed: np.ndarray,
+) -> tuple[Loop, float, float]:
+    """Return the loop, jitter and penalty that best forecast the last quarter of the training rows.
 
-    Each pair is trained both without that quarter and with it, and counts at the worse of its two
+    Each choice is trained both without that quarter and with it, and counts at the worse of its two
     errors, so that the model which is kept has itself been run in closed loop. The errors of all
     channels and leads enter by their geometric mean, so the distant ones do not drown the near.
-    A pair whose long forecasts escape from the observed range ranks after all that stay in it.
+    A choice whose long forecasts escape from the observed range ranks after all that stay in it.
 
     Args:
-        loop: The reservoir, on the engine.
+        loops: The reservoirs to try, on the engine, the safest first. They share their positions.
         data: The training series.
         jitters: The jitters to try.
         horizon: The length of the trial forecasts, if the series have room for it.
         summed: Booleans that mark the differenced channels, whose errors add up.
     """
     split = round((1 - _HELD_OUT) * len(data.rows))
-    trials = _trials(loop, data.positions, data.rows[split:], horizon)
-    seen, targets = data.extremes, data.targets
+    best, choice = np.inf, (loops[0], jitters[0], float(_ALPHAS[0]))
+    for rank, loop in enumerate(loops):
+        trials = _trials(loop, data.positions, data.rows[split:], horizon)
+        judge = _Judge(loop, trials, data.extremes, summed)
+        margins = handicaps(len(data.rows) - split, rank)
+        for jitter in jitters:
+            features, targets = data.run(loop, jitter)[0], data.targets
+            early, final = _ridges(features[:split], targets[:split]), _ridges(features, targets)
+            for alpha, margin, without, kept in zip(_ALPHAS, margins, early, final, strict=True):
+                if (error := margin + judge.error(without, kept, best - margin)) < best:
+                    best, choice = error, (loop, jitter, float(alpha))
+    return choice
 
-    def log_errors(readout: AffineReadout, worth: float) -> np.ndarray:
-        """By lead and channel; it stops once their mean is sure to reach ``worth``."""
+
+def handicaps(held_out: int, rank: int = 0) -> np.ndarray:
+    """Return what is added to each penalty's log error, for the loop of this rank."""
+    margins = _LOOP_MARGIN * rank + _PENALTY_MARGIN * np.arange(len(_ALPHAS))
+    return np.asarray(margins / np.sqrt(held_out))
+
+
+@dataclass(frozen=True, eq=False)
+class _Judge:
+    """Runs readouts in closed loop from the trials' origins."""
+
+    loop: Loop
+    trials: list[tuple[Origin, np.ndarray]]
+    seen: np.ndarray
+    summed: np.ndarray
+
+    def error(self, without: AffineReadout, kept: AffineReadout, worth: float) -> float:
+        """The mean log error, or infinity as soon as that is sure to reach ``worth``."""
+        if (held_out := self._log_errors(without, worth)).mean() >= worth:
+            return np.inf
+        error = float(np.maximum(held_out, self._log_errors(kept, worth)).mean())
+        return error + _ESCAPE_PENALTY * self._escapes(kept) if error < worth else np.inf
+
+    def _log_errors(self, readout: AffineReadout, worth: float) -> np.ndarray:
         total = _EXACT
-        for origin, true in trials:
-            miss = confine(loop.close(origin, readout, len(true)), seen) - true
-            total = total + np.where(summed, miss.cumsum(axis=0), miss) ** 2
+        for origin, true in self.trials:
+            miss = confine(self.loop.close(origin, readout, len(true)), self.seen) - true
+            total = total + np.where(self.summed, miss.cumsum(axis=0), miss) ** 2
             if np.log(total).mean() >= worth:
                 break
         return np.log(total)
 
-    def escapes(readout: AffineReadout) -> bool:
-        paths = (
-            loop.close(o, readout, _LONG_RUN * len(true)) for o, true in trials[:: -_ORIGINS // 2]
-        )
-        return any(np.any(np.abs(confine(path, seen) - path) > _ROUND_OFF) for path in paths)
-
-    best, choice = np.inf, (jitters[0], float(_ALPHAS[0]))
-    for jitter in jitters:
-        features = data.run(loop, jitter)[0]
-        early, final = _ridges(features[:split], targets[:split]), _ridges(features, targets)
-        for alpha, handicap, without, kept in zip(_ALPHAS, HANDICAPS, early, final, strict=True):
-            worth = best - handicap
-            if (held_out := log_errors(without, worth)).mean() >= worth:
-                continue
-            error = np.maximum(held_out, log_errors(kept, worth)).mean()
-            if error < worth and (error := error + _ESCAPE_PENALTY * escapes(kept)) < worth:
-                best, choice = error + handicap, (jitter, float(alpha))
-    return choice
+    def _escapes(self, readout: AffineReadout) -> bool:
+        starts = self.trials[:: -_ORIGINS // 2]
+        paths = (self.loop.close(o, readout, _LONG_RUN * len(true)) for o, true in starts)
+        return any(np.any(np.abs(confine(path, self.seen) - path) > _ROUND_OFF) for path in paths)
 
 
 def _trials(

@@ -41,8 +41,14 @@ def tune(
     """Tune a reservoir's free parameters for a regression task or for a capacity profile.
 
     A task's loss is the NMSE of a ridge readout on the last three quarters of the rows, each
-    quarter predicted from the rows before it. Everything is simulated: no job is submitted.
-    Ctrl-C ends the search and returns the best reservoir so far.
+    quarter predicted from the rows before it. Several series are joined in the order given. With
+    ``shots``, under 2,000 rows are scored on several draws of them. Everything is simulated: no job
+    is submitted. Ctrl-C ends the search and returns the best reservoir so far.
+
+    Both losses are sums of squares, so the search takes Gauss-Newton steps, with SciPy's
+    trust-region least squares. With shots, the derivatives reuse the present point's noise, but
+    each trial samples its own. When a descent stalls, another begins from the best of some random
+    points.
 
     Args:
         X: Training inputs, as for :meth:`ReservoirRegressor.fit`. Keep the test data out.

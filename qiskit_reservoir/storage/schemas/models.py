@@ -55,6 +55,12 @@ def _model(tag: str, cls: type, options: str, fitted: str, **parts: str) -> Sche
     return Schema(tag, (cls,), write, read, shared=True)
 
 
+def _grown(tag: str, cls: type, names: str, **defaults: Any) -> Schema:
+    """As `by_attributes`, with further attributes that a record may lack."""
+    schema = by_attributes(tag, cls, " ".join([names, *defaults]))
+    return Schema(tag, (cls,), schema.write, lambda **fields: schema.read(**defaults | fields))
+
+
 _OPTIONS = "reservoir scaling shots estimator random_state"
 _TRAINING = f"{_OPTIONS} readout washout start"
 _COLUMNS = "n_features_in_ feature_names_in_"
@@ -115,14 +121,11 @@ SCHEMAS = (
     ),
     by_attributes("per_output_readout", PerOutputReadout, "estimators"),
     by_attributes("row_summary", RowSummary, "origin width blocks size rows"),
-    Schema(
-        "input_scaling",
-        (InputScaling,),
-        lambda scaling: dict(vars(scaling)),
-        # A record without `affine` bends at the end of the training range.
-        lambda affine=0.8, **fields: InputScaling(affine=affine, **fields),
+    # A record without `affine` bends at the end of the training range.
+    _grown("input_scaling", InputScaling, "centre radius input_range", affine=0.8),
+    _grown(
+        "driver", Driver, "reservoir scaling columns shots seeds history end memory", exact=False
     ),
-    by_attributes("driver", Driver, "reservoir scaling columns shots seeds history end memory"),
     by_attributes("opening", Opening, "values targets columns"),
     by_attributes("predictor", Predictor, "readout affine seen differencing"),
     by_attributes("affine_readout", AffineReadout, "weights intercept"),

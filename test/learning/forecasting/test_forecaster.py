@@ -61,9 +61,15 @@ class TestDefaults:
         true = SUNSPOTS[starts[:, None] + np.arange(11)]
         assert np.mean((forecasts - true) ** 2) < np.mean((SUNSPOTS[:250].mean() - true) ** 2)
 
+    def test_a_long_clean_series_may_get_the_whole_input_range(self):
+        series = lorenz(2050, seed=0)[0][:, 0]
+        model = ReservoirForecaster().fit(series[:2000])
+        assert model.reservoir_.input_range.tolist() == [[-1, 1]]
+        assert nmse(series[2000:], model.forecast(50)) < 0.01
+
     @pytest.mark.parametrize("option", [{"shots": 100}, {"readout": Ridge()}, {"scaling": None}])
     def test_what_needs_a_strong_signal_keeps_the_whole_input_range(self, option):
-        model = ReservoirForecaster(**option).fit(SINE[:10] / 10)
+        model = ReservoirForecaster(jitter=0.01, **option).fit(SINE[:20] / 10)
         assert model.reservoir_.input_range.tolist() == [[-1, 1]]
 
     @pytest.mark.parametrize("series", [np.full(40, 3.3), 2.0 * T[:40], 7 - 0.1 * T[:40]])
