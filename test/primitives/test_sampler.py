@@ -8,7 +8,7 @@ from qiskit.circuit import Parameter
 from qiskit.primitives import BaseSamplerV2, StatevectorSampler
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, depolarizing_error
-from qiskit_ibm_runtime.fake_provider import FakeBoston, FakeManilaV2
+from qiskit_ibm_runtime.fake_provider import FakeManilaV2
 
 from qiskit_reservoir import Reservoir, simulate
 from qiskit_reservoir.library import chain_reservoir, natural_reservoir
@@ -19,11 +19,6 @@ from test.reference import STRUCTURES, random_step, reference_features
 SHOTS = 20_000
 FIVE_SIGMA = 5 / np.sqrt(SHOTS)
 INPUTS = np.random.default_rng(0).uniform(-1, 1, 12)
-
-
-@pytest.fixture(scope="module")
-def boston():
-    return FakeBoston()
 
 
 def signs(result):

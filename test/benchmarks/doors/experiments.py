@@ -82,7 +82,7 @@ def reanalysed(analysis, records, **options):
 
 def analysis(size):
     """The peer finds only the capacity, with an error from resampled rows."""
-    experiment = experiment_of(sized(size, 140, 200, 2000))
+    experiment = experiment_of(sized(size, 130, 140, 1400))
     experiment.set_experiment_options(window=4, echo_steps=10, influx_steps=2)
     design, strings = experiment._design(), labels(5, "Z", most=2)
     data = experiment.run(sampler=ReservoirSampler(seed=1), analysis=None, shots=1024)
