@@ -1,6 +1,6 @@
 ---
 prelude: >
-  The first release. It needs Python 3.11 or later and Qiskit 2.5 or later.
+  The first release. It needs Python 3.11 or later and Qiskit 2.6.3 or later.
 features:
   - |
     **Simulation.** :class:`~qiskit_reservoir.Reservoir` describes a quantum reservoir by one time
