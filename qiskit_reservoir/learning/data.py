@@ -155,5 +155,5 @@ def _steps_back(times: pd.Index) -> np.ndarray:
     if isinstance(times, pd.DatetimeIndex) and times.tz is None:
         steps = np.diff(times.to_numpy())
         really = steps + _CLOCK_CHANGE
-        back &= (really <= np.timedelta64(0)) | (really > 2 * np.median(steps))
+        back &= (really <= np.timedelta64(0, "s")) | (really > 2 * np.median(steps))
     return np.flatnonzero(back)
