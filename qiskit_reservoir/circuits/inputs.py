@@ -1,7 +1,7 @@
 """Input series, in whatever form users hold them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -87,15 +87,11 @@ def as_sequences(inputs: Any, num_channels: int, argument: str = "inputs") -> Se
     """
     if isinstance(inputs, np.ndarray) and inputs.dtype == object and inputs.ndim == 1:
         inputs = list(inputs)
-    if isinstance(inputs, list | tuple) and _is_list_of_series(inputs, num_channels):
-        names = (f"{argument}[{k}]" for k in range(len(inputs)))
-        series = [
-            _as_series(as_real_array(item, name), num_channels, name)
-            for item, name in zip(inputs, names, strict=True)
-        ]
-        result = Sequences(
-            _plain(np.concatenate(series)), np.cumsum([0, *map(len, series)]), "list"
-        )
+    if isinstance(inputs, Sequences):
+        result = replace(inputs, values=_plain(_as_series(inputs.values, num_channels, argument)))
+    elif isinstance(inputs, list | tuple) and _is_list_of_series(inputs, num_channels):
+        values = _plain(_end_to_end(inputs, num_channels, argument))
+        result = Sequences(values, np.cumsum([0, *map(len, inputs)]), "list")
     elif (array := as_real_array(inputs, argument)).ndim == 3 and array.shape[2] == num_channels:
         count, length, _ = array.shape
         values = _plain(array.reshape(count * length, num_channels))
@@ -179,6 +175,21 @@ def _is_list_of_series(items: Sequence[Any], num_channels: int) -> bool:
     if isinstance(items[0], list | tuple):
         return False
     return np.ndim(items[0]) > 1 or (num_channels == 1 and len(items[0]) != 1)
+
+
+def _end_to_end(series: Sequence[Any], num_channels: int, argument: str) -> np.ndarray:
+    # Thousands of short series take longer to check one by one than to simulate.
+    kinds = {(s.dtype, s.shape[1:], s.ndim) if type(s) is np.ndarray else None for s in series}
+    plain = np.dtype(float), (num_channels,), 2
+    if kinds == {plain} or (num_channels == 1 and kinds == {(np.dtype(float), (), 1)}):
+        return np.concatenate(series).reshape(sum(map(len, series)), num_channels)
+    names = (f"{argument}[{k}]" for k in range(len(series)))
+    return np.concatenate(
+        [
+            _as_series(as_real_array(item, name), num_channels, name)
+            for item, name in zip(series, names, strict=True)
+        ]
+    )
 
 
 def _as_series(array: np.ndarray, num_channels: int, argument: str) -> np.ndarray:

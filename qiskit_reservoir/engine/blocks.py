@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from .pauli import Bits, Wires, pauli_bits, select, to_pauli, walsh, z_bits
-from .polynomial import CONSTANT, Expression, Monomial, Polynomial, waves
+from .polynomial import CONSTANT, Expression, Monomial, Polynomial, Wave, waves
 from .program import Block, Conditioned, Gate, Kraus, PlainChannel, Reset, Rotation
 
 #: Channels on more wires than this are cheaper in Kraus form, or may be.
@@ -55,12 +55,22 @@ def trace_preserving(matrix: Polynomial) -> Polynomial:
 
 def rotation_amplitudes(generator: np.ndarray, angle: Expression) -> Polynomial:
     """``exp(-1j * angle * generator)``, up to a phase."""
-    levels, vectors = np.linalg.eigh(generator)
+    return _with_angle(_any_rotation(generator.astype(complex).tobytes(), len(generator)), angle)
+
+
+def _with_angle(shape: Polynomial, angle: Expression) -> Polynomial:
+    monomials = tuple(tuple(Wave(angle, *wave[1:]) for wave in m) for m in shape.monomials)
+    return Polynomial(monomials, shape.terms)
+
+
+@lru_cache(maxsize=1024)
+def _any_rotation(generator: bytes, dimension: int) -> Polynomial:
+    levels, vectors = np.linalg.eigh(np.frombuffer(generator, dtype=complex).reshape(dimension, -1))
     terms: dict[Monomial, np.ndarray] = {}
     for level, vector in zip(levels - (levels[0] + levels[-1]) / 2, vectors.T, strict=True):
         projector = np.outer(vector, vector.conj())
         for is_sine, factor in ((False, 1 + 0j), (True, -1j)):
-            for monomial, sign in waves(angle, float(level), is_sine):
+            for monomial, sign in waves(_ANY_ANGLE, float(level), is_sine):
                 terms[monomial] = terms.get(monomial, 0) + sign * factor * projector
     return Polynomial(tuple(terms), np.array(list(terms.values())))
 
@@ -78,7 +88,7 @@ def transfer_matrix(kraus: Polynomial) -> Polynomial:
 @lru_cache(maxsize=1024)
 def _local_transfer(data: bytes, dimension: int, is_generator: bool) -> Polynomial:
     matrix = np.frombuffer(data, dtype=complex).reshape(dimension, dimension)
-    form = rotation_amplitudes(matrix, _ANY_ANGLE) if is_generator else Polynomial.constant(matrix)
+    form = _any_rotation(data, dimension) if is_generator else Polynomial.constant(matrix)
     return transfer_matrix(form.with_terms(form.terms[:, None]))
 
 
@@ -90,8 +100,7 @@ def _reset_block(wires: Wires) -> Block:
 @lru_cache(maxsize=1024)
 def _rotation_block(wires: Wires, generator: bytes, angle: Expression) -> Block:
     shape = _local_transfer(generator, 1 << len(wires), True)
-    monomials = tuple(tuple(w._replace(angle=angle) for w in m) for m in shape.monomials)
-    return Block(pauli_bits(wires), pauli_bits(wires), Polynomial(monomials, shape.terms))
+    return Block(pauli_bits(wires), pauli_bits(wires), _with_angle(shape, angle))
 
 
 def as_block(channel: PlainChannel) -> Block:

@@ -1,5 +1,6 @@
 """When a step runs on state vectors in place of Pauli vectors."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,32 +8,43 @@ import numpy as np
 from .dynamics import NO_INPUT, ONE_STEP, Dynamics
 from .kernels.vector import VectorKernel
 from .planning.unravelling import MAX_NARROW_WIRES, is_unitary, keeps_pure
-from .program import Channel, Collapse, Operation, Read
+from .program import Channel, Collapse, Operation, Read, Reset
 
 # On fewer qubits the Pauli vector is as quick, and its kernels need less setting up.
 _MIN_QUBITS = 5
+_MAX_DENSE_QUBITS = 14
 # Drawing an operator takes this many cycles for each shot, whatever the state's size.
 _DRAW_CYCLES = 60
 
 
-def prefers_vectors(operations: Sequence[Operation], num_qubits: int, shots: int | None) -> bool:
-    """Whether state vectors can run the step, and are the quicker.
-
-    Args:
-        operations: One component's step.
-        num_qubits: Its width.
-        shots: How many trajectories stand for one Pauli vector, or ``None`` for one exact state.
-    """
-    if num_qubits < _MIN_QUBITS or (shots is None and not keeps_pure(operations, num_qubits)):
+def prefers_vectors(operations: Sequence[Operation], num_qubits: int, by_shot: bool) -> bool:
+    """Whether state vectors can run one component's step, exactly or by shot, and are quicker."""
+    if num_qubits < _MIN_QUBITS or not (by_shot or keeps_pure(operations, num_qubits)):
         return False
+    if not by_shot and not any(isinstance(op, Reset) for op in operations):
+        return True
+    return vector_cycles(operations, num_qubits) < pauli_cycles(operations, num_qubits)
+
+
+def vector_cycles(operations: Sequence[Operation], num_qubits: int) -> float:
+    """Roughly, a step of one state vector; infinite for a component that is too narrow."""
+    if num_qubits < _MIN_QUBITS:
+        return math.inf
     channels = [op for op in operations if not isinstance(op, Read | Collapse)]
-    jumps = sum(not is_unitary(op, num_qubits) for op in channels) if shots else 0
-    passes = jumps + sum(4 ** (len(op.wires) - 2) for op in channels)
-    cycles = (shots or 1) * (passes * 2.0 ** min(num_qubits + 1, 1000) + _DRAW_CYCLES * jumps)
-    if any(len(op.wires) > MAX_NARROW_WIRES for op in channels):
-        return cycles < 4.0 ** min(num_qubits, 500) * sum(2 ** len(op.wires) for op in channels)
-    # Resets and shallow gates can leave the Pauli vector far smaller than its 4**n entries.
-    return cycles < Dynamics(operations, num_qubits, long_run=False).rough_cost
+    jumps = 0
+    if not keeps_pure(operations, num_qubits):
+        jumps = sum(not is_unitary(op, num_qubits) for op in channels)
+    passes = jumps + sum(4.0 ** (len(op.wires) - 2) for op in channels)
+    return passes * 2.0 ** min(num_qubits + 1, 900) + _DRAW_CYCLES * jumps
+
+
+def pauli_cycles(operations: Sequence[Operation], num_qubits: int) -> float:
+    """The same for a Pauli vector, which resets and shallow gates can keep far below ``4**n``."""
+    widths = [len(op.wires) for op in operations if not isinstance(op, Read)]
+    if max(widths, default=0) > MAX_NARROW_WIRES and num_qubits <= _MAX_DENSE_QUBITS:
+        # Lowering a wide gate only to count its cost would take longer than the run.
+        return 4.0**num_qubits * sum(2**width for width in widths)
+    return Dynamics(operations, num_qubits, long_run=False).rough_cost
 
 
 def prepared_vectors(

@@ -13,7 +13,6 @@ from qiskit_reservoir.features import Parity
 from qiskit_reservoir.learning.data import (
     check_columns,
     column_names,
-    end_to_end,
     is_sequel,
     one_series,
     read_series,
@@ -61,13 +60,7 @@ class Driver:
         """As :meth:`read`, for series that are already arrays."""
         if self.scaling is not None:
             inputs = replace(inputs, values=self.scaling(inputs.values))
-        check = specification_of(self.reservoir).parse_inputs
-        try:
-            check(inputs.values, "X")
-        except ValueError:
-            check(inputs.shaped(inputs.values), "X")  # slower, but it names the series
-            raise
-        return inputs
+        return specification_of(self.reservoir).parse_inputs(inputs, "X")
 
     def train(
         self, inputs: Sequences, device: Device | None = None, wanted: np.ndarray | None = None
@@ -151,5 +144,5 @@ class Driver:
         return stream.run(values), stream
 
     def _from_initial_state(self, inputs: Sequences, seed: int) -> np.ndarray:
-        series = inputs.shaped(inputs.values)
-        return end_to_end(simulate(self.reservoir, series, shots=self.shots, seed=seed))
+        end_to_end = replace(inputs, form="single")
+        return simulate(self.reservoir, end_to_end, shots=self.shots, seed=seed)

@@ -264,10 +264,14 @@ class Reservoir:
         return self
 
     def __repr__(self) -> str:
-        return (
-            f"<Reservoir: {self.num_qubits} qubits, {self.num_channels} channels, "
-            f"{self.num_features} features, {'noisy' if self._specification.noise else 'noiseless'}"
-            + (f", on {self.backend_name} {self.physical_qubits}>" if self.backend_name else ">")
+        counts = {
+            "qubit": self.num_qubits,
+            "channel": self.num_channels,
+            "feature": self.num_features,
+        }
+        sizes = ", ".join(f"{count} {name}{'s' * (count != 1)}" for name, count in counts.items())
+        return f"<Reservoir: {sizes}, {'noisy' if self._specification.noise else 'noiseless'}" + (
+            f", on {self.backend_name} {self.physical_qubits}>" if self.backend_name else ">"
         )
 
 

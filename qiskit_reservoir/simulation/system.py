@@ -82,7 +82,7 @@ class System:
         if self._on_vectors is not None:
             return (component.qubits, by_shot) in self._on_vectors
         width = len(component.qubits)
-        decide = partial(prefers_vectors, step, width, 1 if by_shot else None)
+        decide = partial(prefers_vectors, step, width, by_shot)
         if not self.memoized((purpose, component.qubits, "form"), decide):
             return False
         return by_shot or (

@@ -10,6 +10,7 @@ from functools import cache
 
 import numba
 import numpy as np
+import scipy.linalg  # noqa: F401  Numba calls its BLAS, which the thread limit must find loaded.
 from qiskit import QuantumCircuit
 from threadpoolctl import threadpool_limits
 

@@ -120,7 +120,8 @@ class _Writer(TapeWriter):
         """The tape row of ``op``."""
         if isinstance(op, Block):
             real, imaginary = op.matrix.terms.real, op.matrix.terms.imag
-            matrix = op.matrix.with_terms(np.block([[real, -imaginary], [imaginary, real]]))
+            rows = np.concatenate([real, -imaginary], 2), np.concatenate([imaginary, real], 2)
+            matrix = op.matrix.with_terms(np.concatenate(rows, axis=1))
             block = Block((*op.inputs, _IMAGINARY), (*op.outputs, _IMAGINARY), matrix)
             return self.row(block, frozenset(self._positions), self._positions)
         row = [0] * fields.NUM_FIELDS

@@ -1,5 +1,7 @@
 """Rough costs per step, in processor cycles. They only have to rank the alternatives."""
 
+from functools import lru_cache
+
 from ..program import Block, Collapse, Read
 from .dense import Dense, Instruction, Tap
 
@@ -19,6 +21,7 @@ def streaming_cost(size: float) -> float:
     return size / (8 if size <= 2**12 else 5 if size <= 2**17 else 2)
 
 
+@lru_cache(maxsize=4096)
 def block_cost(inputs: int, outputs: int, num_terms: int, live: int) -> float:
     """A block between ``inputs`` and ``outputs`` bits, in a state of ``live`` bits."""
     columns, rows, repeats = 2**inputs, 2**outputs, 2.0 ** (max(live, inputs) - inputs)
