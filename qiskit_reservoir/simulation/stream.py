@@ -82,30 +82,21 @@ class Stream:
         Returns:
             The features, with shape ``(T, features)``.
         """
-        out = self._run_short(chunk) if type(chunk) in _PLAIN else None
-        return self._run_any(chunk) if out is None else out
-
-    def _run_short(self, chunk: Any) -> np.ndarray | None:
-        """A few rows of doubles in one compiled call; ``None`` leaves any other case untouched."""
         try:
-            inputs = np.array(chunk) if 0 < len(chunk) <= _SHORT_CHUNK else None
+            is_short = type(chunk) in _PLAIN and 0 < len(chunk) <= _SHORT_CHUNK
+            inputs = np.array(chunk) if is_short else None
         except (TypeError, ValueError):
-            return None
-        runner = self._runner
-        if (
-            inputs is None
-            or inputs.dtype is not _DOUBLE
-            or inputs.shape[1:] not in runner.row_shapes
-        ):
-            return None
-        record = self._held if type(self._held) is np.ndarray else self._record()
-        if record is None or (joint := runner.joint) is None:
-            return None
-        out = np.empty((len(inputs), runner.num_features))
-        if (record := joint.run(record, inputs.ravel(), out)) is None:
-            return None
-        self._held = record
-        return out
+            inputs = None
+        # A few valid rows of doubles take one compiled call; anything else, the general path.
+        runner, record = self._runner, self._held
+        if inputs is not None and inputs.dtype is _DOUBLE and inputs.shape[1:] in runner.row_shapes:
+            before = record if type(record) is np.ndarray else self._record()
+            if before is not None and (joint := runner.joint):
+                out = np.empty((len(inputs), runner.num_features))
+                if (after := joint.run(before, inputs.ravel(), out)) is not None:
+                    self._held = after
+                    return out
+        return self._run_any(chunk)
 
     def _record(self) -> np.ndarray | None:
         """The state as the joint kernel takes it, if there is one and a first step is done."""

@@ -131,3 +131,28 @@ def test_tiles_keep_to_numbas_thread_limit(monkeypatch):
     finally:
         numba.set_num_threads(before)
     assert workers == {threading.get_ident()}
+
+
+@pytest.mark.parametrize(("width", "spacing"), [(9, 3), (11, 2)])
+def test_shallow_gates_around_many_reset_qubits_stay_local(width, spacing):
+    step = QuantumCircuit(width)
+    step.reset(range(0, width, spacing))
+    for layer in range(2):
+        for qubit in range(width):
+            step.ry((1 + layer + qubit / 7) * U, qubit)
+        step.cz(range(0, width - 1, 2), range(1, width, 2))
+        step.cz(range(1, width - 1, 2), range(2, width, 2))
+    assert fields.DENSE not in kinds(dynamics_of(Reservoir(step)).steady)
+
+
+def test_many_angles_before_a_wide_gate_do_not_multiply_its_size():
+    step, inputs = QuantumCircuit(8), np.array([0.4, -0.7])
+    step.reset(range(7))
+    for qubit in range(7):
+        step.ry((1 + qubit / 7) * U, qubit)
+        step.rz((2 + qubit / 7) * U, qubit)
+    step.unitary(random_unitary(256, seed=0), range(8))
+    stream = Stream(Reservoir(step))
+    assert stream._runner.parts[0].kernel.arrays[2].nbytes < 2**23
+    stream.run(inputs)
+    assert_allclose(stream.state.data, aer_state(step, inputs[:, None]).data, atol=1e-10)

@@ -1,5 +1,7 @@
 """Choose a form for each channel: a transfer-matrix block, or part of a dense unitary."""
 
+import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Protocol, TypeGuard, TypeVar
@@ -20,12 +22,13 @@ from ..program import (
     Reset,
     Rotation,
 )
-from .costs import block_cost, dense_cost
+from .costs import block_cost, dense_cost, streaming_cost
 from .dense import Dense, Instruction, fuse_unitaries, kraus_channel
 
 _MAX_TAP_BYTES = 2**30
 _MAX_OPTIONAL_DENSE_WIRES = 11
 _ROTATIONS_PER_FRESH_WIRE = 2
+_MAX_OPERATOR_DOUBLES = 2**22
 _LAYERS_SEARCHED = 8
 
 _Plain = PlainChannel | Read | Collapse
@@ -156,22 +159,38 @@ def _fusing_pays(run: Sequence[_Member], fresh: set[int], num_qubits: int) -> bo
     widest = max((len(op.wires) for op in unitaries), default=0)
     if len(wires) <= MAX_LOCAL_WIRES:
         return False
+    # Each angle multiplies the operator's terms, which every step has to add up.
+    local = (op for op in unitaries if len(op.wires) <= MAX_LOCAL_WIRES)
+    angles = Counter(op.angle for op in local if isinstance(op, Rotation))
+    sources = len(wires - fresh)
+    doubles = math.prod(count + 1 for count in angles.values()) << len(wires) + sources + 1
+    if angles and doubles > max(_MAX_OPERATOR_DOUBLES, 16 * 4**widest):
+        return False
     if widest == len(wires):
         return True
     if len(wires) > _MAX_OPTIONAL_DENSE_WIRES:
         return False
     live = 2 * min(num_qubits, 30)
-    separately = 0.0
+    together = dense_cost(sources, len(wires), sources, 1, live - 2 * len(wires & fresh))
+    return together + streaming_cost(doubles) < _cost_apart(unitaries, fresh, live)
+
+
+def _cost_apart(unitaries: Sequence[Gate | Rotation], fresh: set[int], live: int) -> float:
+    """A fresh wire, which the next step resets again, is held only between its joint gates."""
+    joint = [op for op in unitaries if len(op.wires) > 1]
+    last = {wire: op for op in joint for wire in op.wires}
+    total, absent = 0.0, set(fresh)
     neighbours: dict[int, frozenset[int]] = {}
-    for op in unitaries:
-        width = len(op.wires)
+    for op in joint:
+        absent.difference_update(op.wires)
+        width, held = len(op.wires), live - 2 * len(absent)
         # Consecutive gates on the same wires end up in one block.
-        if width > 1 and any(neighbours.get(wire) != frozenset(op.wires) for wire in op.wires):
-            as_matrix = block_cost(2 * width, 2 * width, 1, live)
-            separately += min(as_matrix, dense_cost(width, width, width, 1, live))
+        if any(neighbours.get(wire) != frozenset(op.wires) for wire in op.wires):
+            as_matrix = block_cost(2 * width, 2 * width, 1, held)
+            total += min(as_matrix, dense_cost(width, width, width, 1, held))
             neighbours.update(dict.fromkeys(op.wires, frozenset(op.wires)))
-    sources = len(wires - fresh)
-    return dense_cost(sources, len(wires), sources, 1, live - 2 * len(wires & fresh)) < separately
+        absent.update(wire for wire in op.wires if wire in fresh and last[wire] is op)
+    return total
 
 
 def _lower_alone(op: _Plain, fresh: set[int]) -> Sequence[Instruction]:

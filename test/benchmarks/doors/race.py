@@ -35,14 +35,14 @@ class Door:
     race: Callable[[str], Race]
 
 
-def best_time(work, clock, patience=1.0):
+def best_time(work, clock, patience=0.5):
     """The result, and the least time of a few runs. The first may load or compile kernels."""
     times = []
-    while len(times) < 2 or (len(times) < 7 and sum(times) < patience):
+    while len(times) < 2 or (len(times) < 30 and sum(times) < patience):
         start = clock()
         result = work()
         times.append(clock() - start)
-        if times[-1] > 20 * patience:
+        if times[-1] > 40 * patience:
             break
     return result, min(times)
 
