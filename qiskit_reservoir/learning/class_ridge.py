@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Self
 
 import numpy as np
-from scipy.linalg import eigh, lapack, solve_triangular
+from scipy.linalg import lapack
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 
 from qiskit_reservoir.learning.ridge import standardising_gain
@@ -46,10 +46,11 @@ class ClassRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
             self.landmarks_, factor = _landmarks(table)
             kernel = _kernel(table, self.landmarks_)
             kernel -= (centre := kernel.mean(axis=0))
-            table = solve_triangular(factor, kernel.T, trans="T", check_finite=False).T
+            # SciPy's triangular solver has its own BLAS threads, which would fight NumPy's.
+            table = kernel @ (whitening := np.linalg.inv(factor))
         level = y.mean(axis=0)
         self.alpha_, coef = _ridge(table, y - level)
-        self.coef_ = (solve_triangular(factor, coef) if self.gaussian else coef).T
+        self.coef_ = (whitening @ coef if self.gaussian else coef).T
         self.intercept_ = level - self.coef_ @ centre
         return self
 
@@ -76,7 +77,7 @@ def _landmarks(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _ridge(table: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
     """What ``RidgeCV`` gives for centred data, several times as fast: the penalty and weights."""
-    levels, axes = eigh(table.T @ table, driver="evd", check_finite=False)
+    levels, axes = np.linalg.eigh(table.T @ table)
     inverses = 1 / (np.maximum(levels, 0)[:, None] + _ALPHAS)
     paths = inverses[:, :, None] * (axes.T @ (table.T @ targets))[:, None]
     sample = slice(None, None, -(-len(table) // _LEFT_OUT))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -46,7 +46,8 @@ class ProductState:
         bits: list[int] = []
         parts = []
         for wires, data in self._within(component):
-            state = pauli_state(data, wires)
+            is_label = data.shape == (2, 2)
+            state = _qubit_state(data.tobytes(), *wires) if is_label else pauli_state(data, wires)
             kept = [bit for bit in state.bits if bit is not None and bit in wanted]
             bits += kept
             parts.append(state.over(kept))
@@ -184,6 +185,11 @@ def _split(data: np.ndarray, order: np.ndarray, size: int) -> tuple[np.ndarray, 
         low, high = blocks.trace(axis1=0, axis2=2), blocks.trace(axis1=1, axis2=3)
     is_product = np.abs(table.ravel() - np.kron(high, low).ravel()).max() <= _PRODUCT_TOLERANCE
     return (low, high) if is_product else None
+
+
+@lru_cache(maxsize=256)
+def _qubit_state(matrix: bytes, wire: int) -> PauliState:
+    return pauli_state(np.frombuffer(matrix, dtype=complex).reshape(2, 2), [wire])
 
 
 def pauli_state(data: np.ndarray, wires: Sequence[int]) -> PauliState:
