@@ -10,6 +10,7 @@ from qiskit.circuit import Parameter
 from qiskit.quantum_info import (
     DensityMatrix,
     Statevector,
+    partial_trace,
     random_density_matrix,
     random_statevector,
 )
@@ -174,3 +175,16 @@ def test_a_bad_short_chunk_is_named_and_changes_nothing(chunk, message):
     with pytest.raises(ValueError, match=message):
         stream.run(chunk)
     assert_allclose(stream.run([0.2]), twin.run([0.2]), rtol=0, atol=0)
+
+
+def test_component_states_are_the_reduced_states_of_the_independent_groups():
+    step = QuantumCircuit(3)
+    step.reset(0)
+    step.ry(Parameter("u"), [0, 1])
+    step.cry(0.9, 0, 2)
+    stream = Stream(Reservoir(step))
+    stream.run([0.4, 1.1])
+    whole, states = reference_state(step, [0.4, 1.1]), stream.component_states
+    assert set(states) == {(0, 2), (1,)}
+    assert_allclose(states[0, 2].data, partial_trace(whole, [1]).data, atol=1e-12)
+    assert_allclose(states[1,].data, partial_trace(whole, [0, 2]).data, atol=1e-12)
