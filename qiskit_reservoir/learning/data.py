@@ -47,12 +47,15 @@ def require_time_order(data: Any, argument: str) -> None:
             times = series.index.get_level_values(level)
             if times.dtype == object and times.inferred_type in ("date", "datetime"):
                 times = pd.to_datetime(times, utc=times.inferred_type == "datetime")
-            if holds_times(times) and (back := _steps_back(times.dropna())).size:
+            if not holds_times(times):
+                continue
+            if (back := _steps_back(times.dropna())).size:
                 earlier, later = times.dropna()[back[0] : back[0] + 2]
                 raise ValueError(
                     f"{name} must run from its oldest row to its newest, but {later} follows "
                     f"{earlier}. Call sort_index(), or pass separate series as a list."
                 )
+            break  # A later level, such as the time of day, may start again.
 
 
 def holds_times(index: pd.Index) -> bool:

@@ -53,13 +53,19 @@ def require_same_order(one: Any, other: Any, names: tuple[str, str], axis: str =
         if not all(_is_pandas(item) and hasattr(item, axis) for item in pair):
             continue
         first, second = (getattr(item, axis) for item in pair)
-        if first.nlevels != second.nlevels or first.equals(second):
+        if first.nlevels != second.nlevels or len(first) != len(second) or first.equals(second):
             continue
-        if first.isin(second).all() and second.isin(first).all():
+        if first.isin(second).all() and _repeat_equally(first, second):
             raise ValueError(
                 f"{names[0]} and {names[1]} have the same {axis} in different orders, but are "
                 "matched by position. Put them in one order, or pass arrays."
             )
+
+
+def _repeat_equally(first: Any, second: Any) -> bool:
+    """Where labels repeat, a shift keeps the same ones but changes how often each comes."""
+    codes = np.sort(first.append(second).factorize()[0].reshape(2, -1))
+    return np.array_equal(*codes)
 
 
 def _is_pandas(data: Any) -> bool:

@@ -188,7 +188,26 @@ def test_targets_in_another_order_are_refused(door):
     assert_allclose(DOORS[door](FRAME.set_axis(DATES), later, FRAME), clean_result(door), atol=1e-9)
 
 
+REPEATS = {
+    "several rows a day": pd.date_range("2020", periods=5).repeat(5),
+    "joined frames": pd.Index(np.arange(ROWS + 1) % 9),
+    "day and time of day": pd.MultiIndex.from_product(
+        [pd.date_range("2020", periods=5), pd.to_timedelta(range(5), unit="h")]
+    ),
+}
+
+
+@pytest.mark.parametrize("index", REPEATS.values(), ids=REPEATS)
+@pytest.mark.parametrize("door", WITH_TARGETS)
+def test_a_shifted_target_may_repeat_its_labels(door, index):
+    held = DOORS[door](FRAME.set_axis(index[:-1]), pd.Series(Y, index[1:]), FRAME)
+    assert_allclose(held, clean_result(door), atol=1e-9)
+
+
 def test_an_error_needs_its_rows_in_one_order():
+    repeated = pd.Series(Y, np.arange(ROWS) // 2)
+    with pytest.raises(ValueError, match="same index in different"):
+        nmse(repeated, repeated[::-1])
     with pytest.raises(ValueError, match="y_true and y_pred have the same index in different"):
         nmse(FRAME, FRAME[::-1])
 

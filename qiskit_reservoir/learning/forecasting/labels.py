@@ -51,7 +51,7 @@ class Labels:
             return replace(self, last=expected[-1:])
         if new.last is None:
             return self
-        if _comparable(new.last, self.last) and series.index[0] <= self.last[0]:
+        if _comparable(new.last, self.last) and _overlaps(series.index, self.last[0]):
             raise ValueError(
                 f"X begins at {series.index[0]}, so it does not follow the training series, which "
                 f"ends at {self.last[0]}. Give only the later rows, or set start='fresh'."
@@ -95,6 +95,11 @@ class Labels:
 def each_series(X: Any, observed: Sequences) -> list[Any]:
     """Return the series in ``X`` as the user holds them."""
     return [X] if observed.form == "single" else list(X)
+
+
+def _overlaps(index: pd.Index, last: Any) -> bool:
+    """Where several rows share a date, a split may fall among them."""
+    return bool(index[0] < last or (index[0] == last and index.is_unique))
 
 
 def _comparable(one: pd.Index, other: pd.Index) -> bool:

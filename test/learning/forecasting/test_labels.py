@@ -47,6 +47,15 @@ def test_an_irregular_index_gives_steps_ahead(index):
     assert_index_equal(next_index(Labels.of(series(index)), 2), expected)
 
 
+def test_a_split_may_fall_among_rows_of_one_date():
+    days = pd.date_range("2020", periods=4)
+    repeated = days.repeat(3)
+    assert Labels.of(series(repeated[:4])).followed_by(series(repeated[4:])).last[0] == days[-1]
+    for earlier, later in (repeated[:4], repeated[2:]), (days[:2], days[1:]):
+        with pytest.raises(ValueError, match="does not follow"):
+            Labels.of(series(earlier)).followed_by(series(later))
+
+
 def test_rows_that_overlap_the_dates_before_them_are_refused():
     days = REGULAR["months"]
     with pytest.raises(ValueError, match="does not follow"):
