@@ -59,7 +59,7 @@ class BaseReservoirModel(ReservoirOptions[Reservoir]):
                 reservoir = device.place(reservoir)
         scaling = fit_scaling(self.scaling, raw.values, reservoir.input_range)
         seeds = tuple(rng.integers(2**63, size=2).tolist())
-        exact = self.shots is None and self.estimator is None
+        exact = self.shots is None and getattr(self.estimator, "sampler", None) is None
         driver = Driver(reservoir, scaling, column_names(X), self.shots, seeds, exact=exact)
         return driver, driver.scaled(raw), rng
 
@@ -77,14 +77,19 @@ class BaseReservoirModel(ReservoirOptions[Reservoir]):
     def _trained_device(self) -> Device | None:
         """As ``_device``, for a fitted readout, which must be able to take its shot noise."""
         device = self._device()
-        is_noisy = device and (device.shots is not None or device.estimator.sampler is not None)
-        if is_noisy and self._driver.exact and self.readout is None:
+        if device is None or self.readout is not None or not self._driver.exact:
+            return device
+        if (shots := device.effective_shots) is not None and not self._tolerates(shots):
             raise ValueError(
-                "The model was fitted without shots, so its readout may magnify the estimator's "
-                "shot noise without limit. Fit it with the shots that the estimator will use. "
-                "Nothing was submitted."
+                "The model was fitted without shots, so the estimator's shot noise could swamp its "
+                "predictions. Fit it with the shots that the estimator will use. Nothing was "
+                "submitted."
             )
         return device
+
+    def _tolerates(self, shots: int) -> bool:
+        """Whether a default readout that was fitted to exact features is known to bear shots."""
+        return False
 
     def _adopt(self, driver: Driver, washouts: Sequence[int]) -> None:
         """Keep a trained driver, and set the fitted attributes that describe it."""

@@ -22,12 +22,25 @@ class Device:
     estimator: ReservoirEstimator
     shots: int | None
 
+    @property
+    def effective_shots(self) -> int | None:
+        """The shots that a run takes, or None if it gives exact values."""
+        from qiskit_reservoir.primitives.estimator.destination import default_shots
+
+        if self.shots is not None or self.estimator.sampler is None:
+            return self.shots
+        return default_shots(self.estimator.sampler)
+
     def place(self, reservoir: Reservoir) -> Reservoir:
         """Return the reservoir on the sampler's backend, if that is a device."""
         from qiskit_reservoir.primitives.estimator.destination import Destination
 
-        backend = Destination(self.estimator.sampler).device
-        return reservoir if backend is None else reservoir.on_backend(backend)
+        destination = Destination(self.estimator.sampler)
+        if destination.device is None:
+            return reservoir
+        return reservoir.on_backend(
+            destination.device, mid_circuit_instructions=not destination.runs_on_aer
+        )
 
     def measure(
         self, reservoir: Reservoir, inputs: Sequences, wanted: np.ndarray | None = None

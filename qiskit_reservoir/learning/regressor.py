@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
+from qiskit_reservoir.features import Parity
 from qiskit_reservoir.learning.base import BaseReservoirModel
 from qiskit_reservoir.learning.data import column_names, is_sequel, read_series
 from qiskit_reservoir.learning.opening import Opening
@@ -19,6 +20,7 @@ from qiskit_reservoir.learning.readout import (
     new_readout,
     update_readout,
 )
+from qiskit_reservoir.learning.ridge import TimeSeriesRidge, bears_noise
 from qiskit_reservoir.learning.targets import (
     as_targets,
     check_outputs,
@@ -27,6 +29,7 @@ from qiskit_reservoir.learning.targets import (
     usable_targets,
 )
 from qiskit_reservoir.learning.washout import apply_washout, choose_washouts
+from qiskit_reservoir.reservoir import specification_of
 
 
 class ReservoirRegressor(MultiOutputMixin, RegressorMixin, BaseReservoirModel):
@@ -192,6 +195,17 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, BaseReservoirModel):
         self._driver, self._opening = driver, None
         self.washout_ = max(self.washout_, *washouts)
         return self
+
+    def _tolerates(self, shots: int) -> bool:
+        # One shot of a feature is at most this far from the feature's constant term.
+        reach = [
+            1 if isinstance(f, Parity) else sum(abs(weight) for weight, string in f.terms if string)
+            for f in specification_of(self.reservoir_).features
+        ]
+        return all(
+            isinstance(ridge, TimeSeriesRidge) and bears_noise(ridge, np.square(reach) / shots)
+            for ridge in getattr(self.readout_, "estimators", [self.readout_])
+        )
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "readout_")

@@ -18,6 +18,8 @@ from qiskit_reservoir.tasks.frames import read_numbers, require_same_order
 _DEFAULT_ALPHAS = np.logspace(4, -14, 37)
 # Standardising a feature that varies less than this would only magnify its round-off.
 _ROUND_OFF = 1e-12
+# The share of the predictions' variance that noise may add.
+_BEARABLE = 0.1
 _SOLUTION = "alpha_", "coef_", "intercept_"
 
 
@@ -152,6 +154,15 @@ def split_outputs(ridge: TimeSeriesRidge) -> tuple[TimeSeriesRidge, ...]:
     summary = ridge._summary
     outputs = range(len(summary.origin) - summary.width)
     return tuple(copy.copy(ridge)._solve(summary.for_output(k), flat=True) for k in outputs)
+
+
+def bears_noise(ridge: TimeSeriesRidge, variances: np.ndarray) -> bool:
+    """Return whether independent noise in the features stays small beside each fitted output."""
+    summary = ridge._summary
+    weights = np.atleast_2d(ridge.coef_).T
+    centred = summary.merge(*summary.blocks)[1:, 1 : summary.width]
+    signal = np.square(centred @ weights).sum(axis=0) / summary.rows
+    return bool(np.all(variances @ np.square(weights) <= _BEARABLE * signal))
 
 
 def standardising_gain(mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from qiskit.circuit import Parameter
 from qiskit.quantum_info import SparsePauliOp
 
 from qiskit_reservoir import Reservoir
+from test.fake_backends import boston  # noqa: F401
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from qiskit_ibm_runtime import SamplerV2
 from qiskit_ibm_runtime.fake_provider import FakeGuadalupeV2, FakeManilaV2
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression, Ridge
@@ -78,6 +79,9 @@ def test_a_readout_trained_without_shots_is_not_given_them(kind, data, use):
     estimator = Recording(seed=0)
     with pytest.raises(ValueError, match="fitted without shots"):
         use(kind(CHAIN).fit(*data).set_params(estimator=estimator, shots=100))
+    exact = kind(CHAIN, estimator=ReservoirEstimator())
+    with pytest.raises(ValueError, match="fitted without shots"):
+        use(exact.fit(*data).set_params(estimator=estimator, shots=100))
     assert not estimator.runs
     use(kind(CHAIN, shots=100).fit(*data).set_params(estimator=estimator))
     assert estimator.runs
@@ -127,3 +131,23 @@ def test_the_default_reservoir_is_placed_on_the_device():
     backend = FakeGuadalupeV2()
     model = ReservoirTransformer(estimator=ReservoirEstimator(ReservoirSampler(backend)))
     assert model.fit(U).reservoir_.backend_name == backend.name
+
+
+@pytest.mark.parametrize(("sampler", "expected"), [(SamplerV2, False), (ReservoirSampler, True)])
+def test_the_default_reservoir_has_only_resets_that_the_sampler_runs(boston, sampler, expected):
+    estimator = ReservoirEstimator(sampler(boston))
+    reservoir = ReservoirTransformer(estimator=estimator).fit(U).reservoir_
+    assert ("reset_2" in reservoir.step.count_ops()) is expected
+    assert estimator.cost([(reservoir, U[:2])]).circuits == 2
+
+
+def test_an_exact_readout_takes_shots_whose_noise_it_bears():
+    model = ReservoirRegressor(CHAIN).fit(U[:300], Y[:300])
+    exact, borne = model.predict(U[300:]), []
+    for shots in 10 ** np.arange(1, 9):
+        model.set_params(estimator=ReservoirEstimator(seed=0), shots=shots)
+        try:
+            borne.append((model.predict(U[300:]) - exact).var() / exact.var())
+        except ValueError:
+            assert not borne
+    assert 0.002 < borne[0] < 0.15
