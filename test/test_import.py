@@ -12,6 +12,9 @@ HEAVY = {
     "qiskit_experiments",
     "qiskit_ibm_runtime",
     "sklearn",
+    "sklearn.linear_model",
+    "sklearn.metrics",
+    "sklearn.model_selection",
     "sympy",
     "xarray",
 }
@@ -37,4 +40,5 @@ def test_importing_loads_no_heavy_dependency(statement):
 
 
 def test_scikit_learn_loads_with_the_estimators():
-    assert "sklearn" in heavy_modules_after("import qiskit_reservoir.learning")
+    loaded = heavy_modules_after("import qiskit_reservoir.learning")
+    assert loaded - {"joblib", "pandas"} == {"sklearn"}  # which brings those two

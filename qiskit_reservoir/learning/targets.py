@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import r2_score
 
 from qiskit_reservoir.circuits.inputs import Sequences, as_real_array
 from qiskit_reservoir.learning.data import require_time_order
@@ -83,6 +82,8 @@ def score_known(
     sample_weight: Any,
 ) -> float:
     """Return the mean R² of the outputs; ``predict(wanted)`` gives the rows that count."""
+    from sklearn.metrics import r2_score
+
     rows = len(inputs.values)
     true = check_outputs(as_targets(y, X, inputs), row_shape).reshape(rows, -1)
     weights = np.ones(rows)

@@ -8,7 +8,6 @@ from functools import partial
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier
-from sklearn.model_selection import StratifiedKFold
 
 from qiskit_reservoir.learning.readout import PerOutputReadout, fit_readout, update_readout
 
@@ -69,6 +68,8 @@ def mean_votes(readout: BaseEstimator | PerOutputReadout, tables: Tables) -> np.
 
 def held_out_accuracy(readout: BaseEstimator, tables: Tables, codes: np.ndarray) -> float:
     """Return the accuracy over stratified folds of whole tables; each class needs two tables."""
+    from sklearn.model_selection import StratifiedKFold
+
     folds = StratifiedKFold(min(_FOLDS, np.bincount(codes).min()))
     right = 0
     for _, held_out in folds.split(codes, codes):

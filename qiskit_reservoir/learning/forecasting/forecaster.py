@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
-from sklearn.metrics import r2_score
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -268,6 +267,8 @@ class ReservoirForecaster(BaseReservoirModel):
             X: Series as for :meth:`fit`. The ``start`` option says from which state they begin.
             y: Ignored.
         """
+        from sklearn.metrics import r2_score
+
         loop, reading = self._reading(X)
         steps = sum(n - reading.lead_in(n) for n in np.diff(reading.observed.bounds).tolist())
         if steps < 2:

@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn.linear_model import Ridge
 
 from qiskit_reservoir.circuits.inputs import Sequences
 from qiskit_reservoir.learning.driver import Driver
@@ -172,6 +171,8 @@ def _trials(
 
 def _ridges(features: np.ndarray, targets: np.ndarray) -> list[AffineReadout]:
     """What ``TimeSeriesRidge`` would fit for each penalty, all from one decomposition."""
+    from sklearn.linear_model import Ridge
+
     gain, channels = (
         standardising_gain(features.mean(axis=0), features.std(axis=0)),
         targets.shape[1],
