@@ -48,8 +48,8 @@ class Calibration:
         """Read the calibration of ``qubits``."""
         target = target_of(backend)
         instructions = {}
-        for name, entries in instructions_on(target, qubits).items():
-            own = {on: _reported(properties) for on, properties in entries.items()}
+        for name, entries in sorted(instructions_on(target, qubits).items()):
+            own = {on: _reported(entries[on]) for on in sorted(entries)}
             if any(None in numbers for numbers in own.values()):
                 filled = durations_and_errors(target, name)
                 own = {on: filled[tuple(qubits[index] for index in on)] for on in own}

@@ -14,6 +14,7 @@ from qiskit_ibm_runtime.circuit import MidCircuitMeasure
 from qiskit_ibm_runtime.fake_provider import FakeManilaV2
 
 from qiskit_reservoir import Reservoir, simulate
+from qiskit_reservoir.device.calibration import Calibration
 from qiskit_reservoir.library import chain_reservoir, natural_reservoir
 
 INPUTS = np.random.default_rng(0).uniform(-1, 1, 5)
@@ -94,3 +95,8 @@ def test_aers_copy_of_a_backend_gives_the_same_twin():
     )
     assert ours.physical_qubits == copied.physical_qubits
     assert_allclose(simulate(ours, INPUTS), simulate(copied, INPUTS), rtol=0, atol=1e-12)
+
+
+def test_instructions_have_one_order_in_every_process():
+    instructions = list(Calibration.of(FakeManilaV2(), [2, 1, 0]).instructions)
+    assert instructions == sorted(instructions)
