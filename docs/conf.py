@@ -107,9 +107,17 @@ def keep_colons(_app, what, _name, _object, _options, lines):
         lines[k] = re.sub(r"^ *", r"\g<0>: ", lines[k])
 
 
+def title_untagged_notes(_app, doctree):
+    """Until a release is tagged reno says 0.0.0, and ignores its title for unreleased notes."""
+    for title in doctree.findall(nodes.title):
+        if title.astext() == "0.0.0":
+            title[:] = [nodes.Text(release)]
+
+
 def setup(app):
     """Register the functions above."""
     app.add_html_math_renderer("mathml", (write_mathml, None), (write_mathml, None))
+    app.connect("doctree-read", title_untagged_notes, priority=400)
     app.connect("missing-reference", link_across_modules)
     app.connect("autodoc-process-docstring", link_literals)
     app.connect("autodoc-process-docstring", keep_colons, priority=400)

@@ -70,7 +70,7 @@ class LinearBaseline(RecursionRegressor):
 class EchoStateBaseline(RecursionRegressor):
     """reservoirpy's echo state network, with a reservoir model's scaling and readout.
 
-    It needs ``pip install 'qiskit-reservoir[baselines]'``. The state follows
+    It needs ``pip install reservoirpy``. The state follows
     ``x = (1 - leak_rate) x + leak_rate tanh(W x + W_in u + b)``.
 
     Args:
@@ -146,9 +146,7 @@ class EchoStateBaseline(RecursionRegressor):
         try:
             from reservoirpy.nodes import Reservoir as Network
         except ImportError as error:
-            raise ImportError(
-                "EchoStateBaseline needs reservoirpy: pip install 'qiskit-reservoir[baselines]'"
-            ) from error
+            raise ImportError("EchoStateBaseline needs `pip install reservoirpy`.") from error
         scaling, weights = system
         if not len(values):
             return np.empty((0, len(weights["W"]))), state

@@ -55,7 +55,7 @@ def test_the_network_follows_its_documented_equation():
 
 def test_a_missing_extra_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "reservoirpy.nodes", None)
-    with pytest.raises(ImportError, match=r"pip install 'qiskit-reservoir\[baselines\]'"):
+    with pytest.raises(ImportError, match="pip install reservoirpy"):
         EchoStateBaseline(5).fit(U, Y)
 
 

@@ -28,8 +28,8 @@ from ..finished_job import FinishedJob
 class ReservoirSampler(BaseSamplerV2):
     """A sampler that runs any circuit on the engine, for rehearsing device jobs.
 
-    It splits each circuit into parts that never interact, so a circuit may span a whole chip if
-    no part has more than about 13 qubits. Every shot has its own record of mid-circuit
+    It splits each circuit into parts that never interact, so a circuit may span a whole chip.
+    :doc:`/simulation` says how wide a part can be. Every shot has its own record of mid-circuit
     measurements, and ``if_test`` sees the misread bit. ``run`` returns when the work is done.
 
     Args:
