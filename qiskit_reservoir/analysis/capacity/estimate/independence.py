@@ -13,6 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, special
 
 from qiskit_reservoir.analysis.capacity.estimate.basis import orthonormal_polynomials
+from qiskit_reservoir.analysis.capacity.estimate.recording import in_chunks
 
 # A bound for each test. Being a loose one, it refuses far fewer independent series than this.
 _FALSE_ALARMS = 3e-4
@@ -21,6 +22,7 @@ _DEGREE = 3
 _TRIPLE_SLOTS = 32
 _TRIPLE_ROWS = 20_000
 _MAP_LAGS = 4
+_TRANSFORMED_AT_ONCE = 2**20
 
 
 class _Ranked(NamedTuple):
@@ -78,27 +80,30 @@ def _correlation(channels: list[_Ranked]) -> str | None:
     steps = np.arange(octaves[-1] + 1)
     firsts = octaves.searchsorted(steps)
     chances = _FALSE_ALARMS / len(channels) ** 2 / (2.0**steps * (steps + 1) * (steps + 2))
-    spectra = [
-        [fft.rfft(polynomial.astype(np.float32)[c.bins], size) for polynomial in c.polynomials]
-        for c in channels
-    ]
+    degrees = np.arange(1, _DEGREE + 1)
+    chances = chances / np.outer(degrees, degrees)[:, :, None] ** 2
+    # No distribution's limit is below this bound on a coin's, which spares most the work.
+    least = np.minimum(np.sqrt(rows * np.log2(2 / chances)), rows)
+    spectra = [fft.rfft(c.polynomials.astype(np.float32).take(c.bins, 1), size) for c in channels]
     for (i, later), (j, earlier) in product(enumerate(channels), repeat=2):
         shares = np.outer(later.shares, earlier.shares)
-        for a, b in product(range(len(spectra[i])), range(len(spectra[j]))):
-            sums = fft.irfft(spectra[i][a] * spectra[j][b].conj(), size)[: len(octaves)]
+        pairs = np.argwhere(np.ones((len(spectra[i]), len(spectra[j]))))
+        # Transforms in one call share the processor's vector instructions.
+        for chunk in in_chunks(pairs, max(_TRANSFORMED_AT_ONCE // size, 1)):
+            left, right = chunk.T
+            sums = fft.irfft(spectra[i][left] * spectra[j][right].conj(), size)[:, : len(octaves)]
             if i <= j:
-                sums[0] = 0
-            own = chances / ((a + 1) * (b + 1)) ** 2
-            # No distribution's limit is below this bound on a coin's, which spares most the work.
-            least = np.minimum(np.sqrt(rows * np.log2(2 / own)), rows)
-            if (np.maximum.reduceat(np.abs(sums), firsts) <= least).all():
-                continue
-            values = np.outer(later.polynomials[a], earlier.polynomials[b])
-            limits = _limit(values, shares, rows, own)
-            if (excess := np.abs(sums) > limits[octaves]).any():
-                lag = int(excess.argmax())
-                kind = "nonlinear correlation" if a or b else "rank correlation"
-                return f"{_describe(i, j, lag, len(channels))} ({kind} {sums[lag] / rows:.2g})"
+                sums[:, 0] = 0
+            peaks = np.maximum.reduceat(np.abs(sums), firsts, axis=1)
+            for k in np.flatnonzero((peaks > least[left, right]).any(axis=1)):
+                a, b = chunk[k]
+                values = np.outer(later.polynomials[a], earlier.polynomials[b])
+                limits = _limit(values, shares, rows, chances[a, b])
+                if (excess := np.abs(sums[k]) > limits[octaves]).any():
+                    lag = int(excess.argmax())
+                    kind = "nonlinear correlation" if a or b else "rank correlation"
+                    found = f"{kind} {sums[k, lag] / rows:.2g}"
+                    return f"{_describe(i, j, lag, len(channels))} ({found})"
     return None
 
 
@@ -117,8 +122,10 @@ def _repeated_pair(channels: list[_Ranked]) -> str | None:
 
 def _is_uneven(counts: np.ndarray, expected: np.ndarray, chance: float) -> bool:
     """Test each cell, then the well-filled ones together."""
+    # The tail is slow to compute, and is above 0.002 for all other cells.
+    high = counts > expected + 4 * np.sqrt(expected)
     # Runs of one value make counts more variable than Poisson ones, hence the slack in both tests.
-    if (special.pdtrc(counts // 2 - 1, expected / 2) < chance / len(counts)).any():
+    if (special.pdtrc(counts[high] // 2 - 1, expected[high] / 2) < chance / len(counts)).any():
         return True
     filled = expected >= 2
     pearson = np.sum((counts - expected)[filled] ** 2 / expected[filled])
@@ -130,16 +137,16 @@ def _triple(channels: list[_Ranked]) -> str | None:
     channels = [channel for channel in channels if len(channel.polynomials)]
     if not channels:
         return None
-    ranks = np.column_stack([c.polynomials[0][c.bins[:_TRIPLE_ROWS]] for c in channels])
-    width = min(max(_TRIPLE_SLOTS // len(channels), 1), len(ranks) // 4)
-    windows = sliding_window_view(ranks, width, axis=0)[:, :, ::-1]
-    recent = windows.reshape(len(windows), -1)
-    limit = np.sqrt(2 * np.log(10 * len(channels) * recent.shape[1] ** 2 / _FALSE_ALARMS))
+    ranks = np.array([c.polynomials[0][c.bins[:_TRIPLE_ROWS]] for c in channels], dtype=np.float32)
+    width = min(max(_TRIPLE_SLOTS // len(channels), 1), ranks.shape[1] // 4)
+    rows = ranks.shape[1] - width + 1
+    recent = sliding_window_view(ranks, rows, axis=1)[:, ::-1].reshape(-1, rows).copy()
+    squares = np.square(recent)
+    limit = np.sqrt(2 * np.log(10 * len(channels) * len(recent) ** 2 / _FALSE_ALARMS))
     for channel in range(len(channels)):
-        weighted = recent * recent[:, [channel * width]]
         # Scaled by its own terms, so that a few large ones cannot reach the limit.
-        spread = np.sqrt(np.maximum(np.square(weighted).T @ np.square(recent), len(recent)))
-        scores = np.triu(weighted.T @ recent / spread, 1)
+        spread = np.sqrt(np.maximum(squares * squares[channel * width] @ squares.T, rows))
+        scores = np.triu(recent * recent[channel * width] @ recent.T / spread, 1)
         scores[channel * width] = scores[:, channel * width] = 0
         if np.abs(scores).max() > limit:
             slots = np.unravel_index(np.abs(scores).argmax(), scores.shape)

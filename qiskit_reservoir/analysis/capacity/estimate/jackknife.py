@@ -118,7 +118,8 @@ class Jackknife:
         kept, kept_squares = _with_each_left_out(products), _with_each_left_out(squares)
         variation = kept_squares - kept[:, :, 0] ** 2 * (self.rows / self._sizes[:, None])
         variation[variation <= _ABSENT * kept_squares[0]] = np.inf
-        unexplained = kept_squares - np.square(kept @ self._roots).sum(axis=2)
+        explained = kept @ self._roots
+        unexplained = kept_squares - np.vecdot(explained, explained)
         # Adjusted R², whose mean is zero for features of any autocorrelation that ignore the input.
         scores = 1 - unexplained / variation * ((self._sizes - 1) / self._spare)[:, None]
         scores[np.isinf(variation)] = 0
@@ -133,7 +134,7 @@ class Jackknife:
         products = np.zeros((len(self._blocks), len(targets), self.rank + 1))
         squares = np.zeros(products.shape[:2])
         for index, block in enumerate(self._blocks):
-            for rows in np.array_split(block, -(-len(block) // _TILE_ROWS)):
+            for rows in in_chunks(block, _TILE_ROWS):
                 whitened = self._whitened[rows]
                 for start in range(0, len(targets), _TILE_TARGETS):
                     tile = slice(start, start + _TILE_TARGETS)
@@ -179,5 +180,7 @@ def require_rows(rows: int, rank: int = 0) -> None:
 
 def _with_each_left_out(sums: np.ndarray) -> np.ndarray:
     """The total over the first axis, followed by the total without each of its entries."""
-    total = sums.sum(axis=0, keepdims=True)
-    return np.concatenate([total, total - sums])
+    result = np.empty_like(sums, shape=(len(sums) + 1, *sums.shape[1:]))
+    result[0] = sums.sum(axis=0)
+    np.subtract(result[0], sums, out=result[1:])
+    return result
