@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from qiskit.circuit import Gate, QuantumCircuit
 
 from ...circuits.actions import Applied, Branch, walk
@@ -91,7 +92,10 @@ class Workload:
             pub: Any = (self._circuits.bound(self._angles[starts[0] : starts[0] + steps], basis),)
         else:
             circuit, order = self._circuits.template(steps, basis)
-            pub = circuit, self._angles.ravel()[starts[:, None] * self._angles.shape[1] + order]
+            width = self._angles.shape[1]
+            rows = sliding_window_view(self._angles.ravel(), steps * width)[starts * width]
+            takes_all = np.array_equal(order, np.arange(steps * width))
+            pub = circuit, rows if takes_all else rows.take(order, axis=1)
         pub[0].metadata = metadata
         return tuple(pub)
 

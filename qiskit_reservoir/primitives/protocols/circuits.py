@@ -105,6 +105,7 @@ class ReadingCircuits:
         self._shapes: dict[tuple[int, int | None], _Shape] = {}
         self._index_of: dict[Parameter, int] = {}
         self.until, self.measurement = cache(self._until), cache(self._measurement)
+        self._ending = cache(lambda basis: self._layout.widened(self.measurement(basis)))
         self._bound_step = lru_cache(len(self._bases) + 2)(self._step_with)
 
     def angles(self, inputs: np.ndarray) -> np.ndarray:
@@ -161,14 +162,16 @@ class ReadingCircuits:
             last = self._bound_step(tuple(angles[-1].tolist()), probe)
             self._append(circuit, last, frame.first + len(whole) * frame.stride)
         if basis is not None:
-            self._append(circuit, self.measurement(basis), 0)
+            # Naming the bits would make Qiskit index all those of each new circuit.
+            circuit.compose(self._ending(basis), inplace=True, copy=False)
         return circuit
 
     def _symbols(self, steps: int) -> np.ndarray:
         """Parameters in place of `angles`."""
         size = steps * len(self._angles.parameters)
         known = self._index_of
-        known.update({Parameter(f"angle_{k}"): k for k in range(len(known), size)})
+        # Qiskit sorts parameters by name, and values that are in order need no rearranging.
+        known.update({Parameter(f"angle_{k:05}"): k for k in range(len(known), size)})
         return np.fromiter(known, object, size).reshape(steps, size // (steps or 1))
 
     def _frame(self, steps: int, basis: int | None, initial: QuantumCircuit) -> _Frame:
