@@ -76,7 +76,7 @@ class LinearPart:
     @property
     def waves(self) -> tuple[Expression, ...] | None:
         """Functions of the input that span every entry of ``A(u)`` and ``R(u)``, if known."""
-        return tuple(self._compact.weights) if self._compact else None
+        return self._compact.formulas.expressions if self._compact else None
 
     def run(self, vectors: np.ndarray, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Advance any real vectors, not only states, through checked inputs.

@@ -69,11 +69,14 @@ class VectorPart:
     ) -> None:
         self.kernel, self._draw_initial, self.num_draws = kernel, draw_initial, kernel.num_draws
         self.bytes_per_step, self.bytes_per_state = kernel.bytes_per_step, 8 * kernel.size
+        self._pure: np.ndarray | None = None
 
     def begin(self, rows: int, generator: np.random.Generator) -> np.ndarray:
         """``rows`` of working states before the first step."""
         count = rows << self.kernel.shot_bits
-        return self.kernel.load(self._draw_initial(count, generator), count)
+        vectors = self._draw_initial(count, generator) if self._pure is None else self._pure
+        self._pure = vectors if len(vectors) == 1 else None
+        return self.kernel.load(vectors, count)
 
     def advance(
         self,

@@ -57,7 +57,8 @@ def simulate(
     if isinstance(reservoir, MultiplicativeReservoir):
         return simulate_multiplicative(reservoir, inputs, shots, initial_state)
     sequences = specification_of(reservoir).parse_inputs(inputs)
-    long_run = len(sequences.values) >= _LONG_RUN
+    # The plan lays out the draws, and a seed must give the same shots as in a stream.
+    long_run = shots is not None or len(sequences.values) >= _LONG_RUN
     runner = make_runner(reservoir, shots, initial_state, long_run=long_run, keeps_state=False)
     streams = [] if shots is None else runner.random_streams(as_generator(seed))
     out = runner.allocate(len(sequences.values))

@@ -70,8 +70,10 @@ class ProductState:
             if data.ndim == 2:
                 weights, vectors = np.linalg.eigh(data)
                 weights = np.where(weights > _PRODUCT_TOLERANCE, weights, 0)
-                draws = count if np.count_nonzero(weights) > 1 else 1
-                data = vectors.T[generator.choice(len(data), draws, p=weights / weights.sum())]
+                drawn = np.flatnonzero(weights)
+                if len(drawn) > 1:
+                    drawn = generator.choice(len(data), count, p=weights / weights.sum())
+                data = vectors.T[drawn]
             parts.append(np.atleast_2d(data))
         return row_products(parts)[:, select(tuple(order), range(len(order)))]
 

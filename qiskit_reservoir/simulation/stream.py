@@ -189,8 +189,8 @@ class Stream:
     def __deepcopy__(self, _memo: Any) -> "Stream":
         return self.copy()
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_runner"}
+    def __reduce__(self) -> tuple[Any, ...]:
+        from .snapshot import resume, snapshot_of
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _runner=make_runner(*state["_arguments"]))
+        # Another process may plan the step differently, so the kernels' layouts must not travel.
+        return resume, (snapshot_of(self),)

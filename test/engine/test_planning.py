@@ -8,12 +8,13 @@ import pytest
 from numpy.testing import assert_allclose
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
-from qiskit.quantum_info import Kraus, random_unitary
+from qiskit.quantum_info import Kraus, Statevector, random_unitary
 from qiskit_aer.noise import NoiseModel, amplitude_damping_error
 
 from qiskit_reservoir import Reservoir, Stream, simulate
 from qiskit_reservoir.compiler.program import compile_program
 from qiskit_reservoir.compiler.readouts import exact_readout
+from qiskit_reservoir.engine import polynomial
 from qiskit_reservoir.engine.dynamics import Dynamics
 from qiskit_reservoir.engine.kernels import fields, tiled
 from qiskit_reservoir.engine.kernels.compact import CompactKernel
@@ -156,3 +157,29 @@ def test_many_angles_before_a_wide_gate_do_not_multiply_its_size():
     assert stream._runner.parts[0].kernel.arrays[2].nbytes < 2**23
     stream.run(inputs)
     assert_allclose(stream.state.data, aer_state(step, inputs[:, None]).data, atol=1e-10)
+
+
+@pytest.mark.parametrize("wide_gate", [False, True])
+def test_an_angle_for_each_reset_qubit_is_never_squared_into_a_matrix(monkeypatch, wide_gate):
+    step, sizes, multiply = QuantumCircuit(5, 5), [0], polynomial._multiply_varying
+    step.reset(range(5))
+    for qubit in range(5):
+        step.ry((1 + qubit / 7) * U, qubit)
+        step.rx((2 + qubit / 7) * U, qubit)
+    step.cx(range(4), range(1, 5))
+    if wide_gate:
+        step.unitary(random_unitary(32, seed=0), range(5))
+    step.measure(range(5), range(5))
+
+    def counted(left, right):
+        assert len(left) * len(right) < 2**12
+        sizes.append(len(left))
+        return multiply(left, right)
+
+    monkeypatch.setattr(polynomial, "_multiply_varying", counted)
+    features = simulate(Reservoir(step), np.full(16, 0.4))
+    state = Statevector(step.remove_final_measurements(inplace=False).assign_parameters([0.4]))
+    assert_allclose(
+        features[-1], [2 * state.probabilities([q])[0] - 1 for q in range(5)], atol=1e-12
+    )
+    assert max(sizes) > 1

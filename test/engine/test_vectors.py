@@ -244,3 +244,34 @@ def test_the_sampler_on_vectors_matches_the_reference(forced, noise):
         sampled = [outcomes[:, parity].prod(axis=1).mean() for parity in parities]
         assert_allclose(sampled, expected, atol=5 / shots**0.5)
     assert set(forced) == {noise == "gates"}
+
+
+def test_round_off_in_thousands_of_merged_gates_does_not_drop_them(runs):
+    circuit = ladder(6).assign_parameters([0.3])
+    circuit.barrier()
+    circuit.x(5)
+    expected = Statevector(circuit).probabilities([5])[1]
+    for _ in range(4000):
+        circuit.barrier()
+        circuit.h(5)
+    circuit.measure_all()
+    bits = ReservoirSampler(seed=0).run([circuit], shots=4000).result()[0].data.meas
+    assert bits.to_bool_array("little")[:, 5].mean() == pytest.approx(expected, abs=0.04)
+    assert expected > 0.7
+    assert runs == [False]
+
+
+def test_a_wide_shallow_circuit_keeps_to_its_light_cone(runs):
+    circuit = QuantumCircuit(40, 1)
+    circuit.ry(1.0, range(40))
+    circuit.cx(range(0, 39, 2), range(1, 40, 2))
+    circuit.cx(range(1, 39, 2), range(2, 40, 2))
+    circuit.append(UnitaryGate(np.eye(32)), range(20, 25))
+    step = QuantumCircuit(40, 1)
+    step.reset(range(40))
+    features = simulate(Reservoir(step.compose(circuit)), np.zeros((2, 0)))
+    assert_allclose(features[:, 2], np.cos(1.0) ** 3)
+    circuit.measure(2, 0)
+    bits = ReservoirSampler(seed=0).run([circuit], shots=4000).result()[0].data.c
+    assert 1 - 2 * bits.array.mean() == pytest.approx(np.cos(1.0) ** 3, abs=0.08)
+    assert not runs

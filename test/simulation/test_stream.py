@@ -16,6 +16,7 @@ from qiskit.quantum_info import (
 )
 
 from qiskit_reservoir import Reservoir, Stream, simulate
+from qiskit_reservoir.engine.planning import lowering
 from qiskit_reservoir.library import hamiltonian_reservoir, multiplex, sk_hamiltonian
 from test.reference import STRUCTURES, random_step, reference_features, reference_state
 
@@ -188,3 +189,14 @@ def test_component_states_are_the_reduced_states_of_the_independent_groups():
     assert set(states) == {(0, 2), (1,)}
     assert_allclose(states[0, 2].data, partial_trace(whole, [1]).data, atol=1e-12)
     assert_allclose(states[1,].data, partial_trace(whole, [0, 2]).data, atol=1e-12)
+
+
+def test_a_pickled_stream_survives_another_plan(monkeypatch):
+    reservoir = hamiltonian_reservoir(sk_hamiltonian(5, seed=0), virtual_nodes=2)
+    stream = Stream(reservoir)
+    stream.run([0.3, -0.5])
+    pickled = pickle.dumps(stream)
+    monkeypatch.setattr(lowering, "has_memory", lambda _: False)
+    twin = pickle.loads(pickled)
+    assert twin._runner.parts[0].kernel.layout != stream._runner.parts[0].kernel.layout
+    assert_allclose(twin.run([0.1, 0.8]), stream.run([0.1, 0.8]), atol=1e-12)

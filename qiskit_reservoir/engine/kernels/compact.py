@@ -24,7 +24,7 @@ class CompactKernel(Kernel):
     """One matrix-vector product a step gives the next state and all reads.
 
     Attributes:
-        weights: The function of the input that multiplies each term.
+        formulas: The function of the input that multiplies each term.
         panels: The terms, ``(panels, terms, inputs, LANES)``; the next state is the first outputs.
         reads: Each read's column, and the output that it takes.
     """
@@ -58,8 +58,7 @@ class CompactKernel(Kernel):
         self.reads = np.array([columns, sources], dtype=np.int64)
         self._sizes = size, final_size
         self._scratch_size = max(len(outputs), size)
-        self.weights = [monomial_expression(m) for m in term_of]
-        self.formulas = shared_formulas(tuple(self.weights))
+        self.formulas = shared_formulas(tuple(map(monomial_expression, term_of)))
         self.cost = compact_cost(size, len(kept), len(term_of)) + 200
         self.bytes_per_step = 8 * len(term_of)
 
@@ -87,7 +86,7 @@ class CompactKernel(Kernel):
     @cached_property
     def _terms(self) -> np.ndarray:
         (size, final_size), (columns, sources) = self._sizes, self.reads
-        outputs = self.panels.transpose(1, 0, 3, 2).reshape(len(self.weights), -1, max(size, 4))
+        outputs = self.panels.transpose(1, 0, 3, 2).reshape(len(self.formulas), -1, max(size, 4))
         return outputs[..., :size].take([*range(final_size), *sources[columns.argsort()]], axis=1)
 
 

@@ -31,14 +31,18 @@ _REVISION = zlib.crc32(
 )
 
 
-def kernel(function: Callable) -> Any:
+def kernel(function: Callable, **options: bool) -> Any:
     """Compile ``function`` on first use, and keep the code on disk if any folder is writable."""
     # Numba's cache outlives an upgrade, and overlooks changed helpers and constants in other files.
     function.__qualname__ += f"_{_REVISION:08x}"
     try:
-        return _jit(cache=True)(function)
+        return _jit(cache=True, **options)(function)
     except RuntimeError:
-        return _jit()(function)
+        return _jit(**options)(function)
+
+
+#: For a `helper` that several kernels call and that takes seconds to compile.
+large_helper = partial(kernel, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 class _VectorType(types.Type):

@@ -22,7 +22,7 @@ from .jit import Pointer, inlined, kernel, offset, pointer
 from .tape import TapeKernel
 
 # Beyond this many cycles a step, Python's overhead no longer shows.
-_MAX_COST = 1e6
+_MAX_COST = 3e5
 _saturate = inlined(saturate)
 
 # The first integers. The rows of the parts follow them.
@@ -211,14 +211,16 @@ def _compact(
     table: int,
     row: int,
 ) -> None:
+    state, column, reads = integers[part + 1], integers[part + 2], integers[part + 3]
+    panels, num_reads = integers[part + 4], integers[part + 5]
     shape = integers[part + 6], integers[part + 7], integers[part + 8], integers[part + 9]
     compact_step(
         shape,
-        offset(reals, integers[part + 4]),
-        offset(integers, integers[part + 3]),
-        integers[part + 5],
-        offset(work, table + integers[part + 2]),
-        offset(work, integers[part + 1]),
+        offset(reals, panels),
+        offset(integers, reads),
+        num_reads,
+        offset(work, table + column),
+        offset(work, state),
         offset(work, scratch),
         offset(out, row),
     )

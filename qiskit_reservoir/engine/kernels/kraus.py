@@ -30,7 +30,7 @@ from .fields import (
     TERMS,
     WEIGHTS,
 )
-from .jit import Pointer, add_scaled, helper, inlined, load, offset, store, zero
+from .jit import Pointer, add_scaled, helper, inlined, large_helper, load, offset, store, zero
 from .products import four_rows, next_address, weighted_sum
 
 # Larger products go to BLAS, whose threads and cache blocking then repay its overhead.
@@ -134,7 +134,7 @@ def _combine(work: Pointer, out: int, first: int, scale: float, second: int, siz
             store(work, out + i, add_scaled(load(work, first + i), scale, load(work, second + i)))
 
 
-@helper
+@large_helper
 def apply_dense(
     op: Any,
     integers: Pointer,

@@ -80,16 +80,7 @@ class TapeKernel(Kernel):
         taps: np.ndarray,
         scratch: Scratch,
     ) -> None:
-        run_tape(
-            *self.arrays,
-            table,
-            states,
-            spans,
-            out,
-            stride,
-            taps,
-            *scratch,
-        )
+        run_tape(*self.arrays, table, states, spans, out, stride, taps, *scratch)
 
     def _read_taps(
         self, taps: np.ndarray, table: np.ndarray, spans: np.ndarray, out: np.ndarray, stride: int

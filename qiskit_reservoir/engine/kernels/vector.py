@@ -38,8 +38,7 @@ class VectorKernel:
     """
 
     def __init__(self, operations: Sequence[Operation], num_qubits: int, by_shot: bool) -> None:
-        require_memory(40 << num_qubits + 4 * by_shot, f"The state vector of {num_qubits} qubits")
-        instructions = unravel(operations, num_qubits)
+        instructions = unravel(operations, num_qubits, by_shot)
         self._num_qubits, self._by_shot = num_qubits, by_shot
         self._has_wide = any(isinstance(op, Wide) for op in instructions)
         # Idle qubits pad a narrow state to a whole vector.
@@ -49,6 +48,9 @@ class VectorKernel:
             self.shot_bits = _WIDE_SHOT_BITS
         address_bits = self.shot_bits + width + 1
         self.size = 1 << address_bits
+        # A row of states, its start, and working memory.
+        copies = 5 if self._has_wide else 3
+        require_memory(8 * copies * self.size, f"The state vector of {num_qubits} qubits")
         fused = fuse(instructions, [address_bits] * len(instructions), also_spanned=1)
         writer = _Writer(width, self.shot_bits, sum(isinstance(op, Collapse) for op in fused))
         self.arrays, self._table = writer.finish([writer.vector_row(op) for op in fused])

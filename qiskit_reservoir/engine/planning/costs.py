@@ -40,8 +40,8 @@ def dense_cost(sources: int, wires: int, kept: int, count: int, live: int) -> fl
     """``count`` Kraus operators from ``sources`` to ``wires``, of which ``kept`` stay coherent."""
     columns, rows, side = 2.0**sources, 2.0**wires, 2.0**kept
     products = count * rows * columns * (3 * columns + 2 * side) / 16
-    # Below one vector's width the products are scalar.
-    calls = count * rows / side * 300 + (0 if side >= LANES else 8 * products)
+    # Below one vector's width each product is a scalar loop or a library call.
+    calls = count * rows / side * (300 if side >= LANES else 3000)
     conversions = 8 * (columns**2 + rows * side)
     return 2.0 ** max(live - 2 * sources, 0) * (products + calls + conversions + 500)
 

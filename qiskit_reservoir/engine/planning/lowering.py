@@ -26,7 +26,10 @@ from .costs import block_cost, dense_cost, streaming_cost
 from .dense import Dense, Instruction, fuse_unitaries, kraus_channel
 
 _MAX_TAP_BYTES = 2**30
-_MAX_OPTIONAL_DENSE_WIRES = 11
+#: Narrower gates are never multiplied out on more wires than this.
+MAX_OPTIONAL_DENSE_WIRES = 11
+#: Transfer matrices and reads have a term for each pair of an operator's, so those must be few.
+MAX_KRAUS_TERMS = 27
 _ROTATIONS_PER_FRESH_WIRE = 2
 _MAX_OPERATOR_DOUBLES = 2**22
 _LAYERS_SEARCHED = 8
@@ -93,7 +96,9 @@ def take_while_possible(
 
     The search ends after some layers with none, or a deep step would take quadratic time.
     """
-    taken, left, last_taken = [], [], 0
+    taken: list[_Item] = []
+    left: list[_Item] = []
+    last_taken = 0
     blocked: set[int] = set()
     for position, item in enumerate(items):
         if blocked.isdisjoint(item.wires) and take(item):
@@ -163,12 +168,15 @@ def _fusing_pays(run: Sequence[_Member], fresh: set[int], num_qubits: int) -> bo
     local = (op for op in unitaries if len(op.wires) <= MAX_LOCAL_WIRES)
     angles = Counter(op.angle for op in local if isinstance(op, Rotation))
     sources = len(wires - fresh)
-    doubles = math.prod(count + 1 for count in angles.values()) << len(wires) + sources + 1
+    terms = math.prod(count + 1 for count in angles.values())
+    doubles = terms << len(wires) + sources + 1
     if angles and doubles > max(_MAX_OPERATOR_DOUBLES, 16 * 4**widest):
+        return False
+    if terms > MAX_KRAUS_TERMS and len(unitaries) < len(run):
         return False
     if widest == len(wires):
         return True
-    if len(wires) > _MAX_OPTIONAL_DENSE_WIRES:
+    if len(wires) > MAX_OPTIONAL_DENSE_WIRES or terms > MAX_KRAUS_TERMS:
         return False
     live = 2 * min(num_qubits, 30)
     together = dense_cost(sources, len(wires), sources, 1, live - 2 * len(wires & fresh))

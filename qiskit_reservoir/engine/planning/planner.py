@@ -14,6 +14,7 @@ from .costs import block_cost, compact_cost, cost
 from .dense import Dense, Instruction, Tap, dense_as_block
 from .fusion import fuse, schedule
 from .liveness import live_bits
+from .lowering import MAX_KRAUS_TERMS
 
 # Below this many cycles a step, looking for a better kernel costs more than it can save.
 _CHEAP_ENOUGH = 600
@@ -68,6 +69,8 @@ def plan(
 def _block_monomials(dense: Dense) -> Monomials | None:
     """The monomials of a channel's transfer matrix, if that is small enough to build."""
     if dense.phases or 2 * (len(dense.wires) + len(dense.sources)) > _MAX_MATRIX_BITS:
+        return None
+    if len(dense.kraus.monomials) > MAX_KRAUS_TERMS:
         return None
     return product_monomials(dense.kraus.monomials, dense.kraus.monomials)
 

@@ -103,8 +103,10 @@ def keeps_pure(operations: Sequence[Operation], num_qubits: int) -> bool:
     )
 
 
-def unravel(operations: Sequence[Operation], num_qubits: int) -> list[VectorInstruction]:
-    """The instructions of one component's step."""
+def unravel(
+    operations: Sequence[Operation], num_qubits: int, by_shot: bool
+) -> list[VectorInstruction]:
+    """The instructions of one component's step, which without shots must keep states pure."""
     gathered: list[Operation | Clear | Means] = []
     for is_read, group in groupby(
         _with_clears(operations, num_qubits), lambda op: isinstance(op, Read)
@@ -113,7 +115,19 @@ def unravel(operations: Sequence[Operation], num_qubits: int) -> list[VectorInst
         reads = tuple(op for op in ops if isinstance(op, Read))
         gathered += [Means(tuple(range(num_qubits)), reads)] if is_read else ops
     merged = absorb_constants([_noise_as_block(op) for op in gathered])
-    return [new for op in merged for new in _on_amplitudes(op, num_qubits)]
+    instructions = [new for op in merged for new in _on_amplitudes(op, num_qubits)]
+    # Thousands of merged gates gain further operators from round-off; the first is their product.
+    return [
+        _first_operator(op)
+        if isinstance(op, Jump) and (not by_shot or op.results.size == 1)
+        else op
+        for op in instructions
+    ]
+
+
+def _first_operator(jump: Jump) -> Block:
+    bits = z_bits(jump.qubits)
+    return Block(bits, bits, Polynomial.constant(jump.operators[0, 0]))
 
 
 def _noise_as_block(op: Operation | Clear | Means) -> Operation | Clear | Means:
@@ -157,11 +171,7 @@ def _on_amplitudes(op: Operation | Clear | Means, num_qubits: int) -> Iterator[V
         case Kraus(wires, operators):
             yield Jump(wires, (), operators[None], np.zeros((1, len(operators)), dtype=int))
         case Block():
-            jump = _as_jump(op, num_qubits)
-            if jump.operators.shape[:2] == (1, 1):
-                yield Block(bits, bits, Polynomial.constant(jump.operators[0, 0]))
-            else:
-                yield jump
+            yield _as_jump(op, num_qubits)
         case Conditioned(channel, flag):
             everything = (*range(num_qubits), flag)
             yield Fence(everything)
