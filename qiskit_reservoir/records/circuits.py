@@ -1,5 +1,6 @@
 """A circuit as its bits, registers and instructions."""
 
+from itertools import groupby
 from typing import Any
 
 from qiskit.circuit import (
@@ -15,6 +16,7 @@ from qiskit.circuit import (
 
 from .codec import Fields, Schema, UnstorableError
 from .conditions import read_condition, write_condition
+from .gate_runs import GateRun, is_plain
 from .operations import as_parameter, read_operation, write_operation
 
 # Ancillas come first, since they are qubits too.
@@ -45,21 +47,17 @@ def _write(circuit: QuantumCircuit, numbers: dict[Any, int]) -> Fields:
         )
         for register in circuit.qregs + circuit.cregs
     ]
-    instructions = []
-    for instruction in circuit.data:
-        op = instruction.operation
-        if isinstance(op, IfElseOp):
-            record = Fields(
-                op="if_else",
-                label=op.label,
-                condition=write_condition(op.condition, circuit),
-                bodies=[_write(body, numbers) for body in op.blocks],
-            )
-        else:
-            record = write_operation(op)
-        record["qubits"] = [circuit.find_bit(bit).index for bit in instruction.qubits]
-        record["clbits"] = [circuit.find_bit(bit).index for bit in instruction.clbits]
-        instructions.append(record)
+    index_of = {bit: k for kind in (circuit.qubits, circuit.clbits) for k, bit in enumerate(kind)}
+    instructions: list[GateRun | Fields] = []
+    for plain, group in groupby(circuit.data, is_plain):
+        if plain:
+            instructions.append(GateRun.of(group, index_of))
+            continue
+        for instruction in group:
+            record = _write_any_operation(instruction.operation, circuit, numbers)
+            record["qubits"] = [index_of[bit] for bit in instruction.qubits]
+            record["clbits"] = [index_of[bit] for bit in instruction.clbits]
+            instructions.append(record)
     return Fields(
         name=circuit.name,
         metadata=circuit.metadata,
@@ -67,6 +65,17 @@ def _write(circuit: QuantumCircuit, numbers: dict[Any, int]) -> Fields:
         bits=bits,
         registers=registers,
         instructions=instructions,
+    )
+
+
+def _write_any_operation(op: Any, circuit: QuantumCircuit, numbers: dict[Any, int]) -> Fields:
+    if not isinstance(op, IfElseOp):
+        return write_operation(op)
+    return Fields(
+        op="if_else",
+        label=op.label,
+        condition=write_condition(op.condition, circuit),
+        bodies=[_write(body, numbers) for body in op.blocks],
     )
 
 
@@ -86,6 +95,9 @@ def _read(record: dict[str, Any], outer: dict[int, Any]) -> QuantumCircuit:
         )
     circuit.global_phase = record["global_phase"]
     for entry in record["instructions"]:
+        if isinstance(entry, GateRun):
+            entry.append_to(circuit)
+            continue
         if entry["op"] == "if_else":
             bodies = (_read(body, bits) for body in entry["bodies"])
             op = IfElseOp(

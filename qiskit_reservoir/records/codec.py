@@ -8,6 +8,9 @@ from typing import Any
 
 import numpy as np
 
+# Their own records. Long lists hold little else, and a call for each would take most of the time.
+_PLAIN = frozenset({type(None), bool, int, str, bytes})
+
 
 class Fields(dict[str, Any]):
     """A part of a record that is a plain JSON object. The key ``type`` is reserved for tags."""
@@ -107,12 +110,12 @@ class Codec:
 
     def _encode(self, value: Any) -> Any:
         kind = type(value)
-        if value is None or kind in (bool, int, str, bytes):
+        if kind in _PLAIN:
             return value
         if kind is float and math.isfinite(value):
             return value
         if kind is list:
-            return [self._encode(item) for item in value]
+            return [item if type(item) in _PLAIN else self._encode(item) for item in value]
         if kind is Fields:
             return self._encode_fields(value)
         if kind in (np.ndarray, np.memmap) and not value.dtype.hasobject:
@@ -148,7 +151,7 @@ class Codec:
 
     def _decode(self, record: Any) -> Any:
         if isinstance(record, list):
-            return [self._decode(item) for item in record]
+            return [item if type(item) in _PLAIN else self._decode(item) for item in record]
         if not isinstance(record, dict):
             return record
         fields = {name: self._decode(value) for name, value in record.items() if name != "type"}

@@ -11,7 +11,7 @@ from ..device.noise import Noise, Site
 from ..device.placement import Placement
 from ..features import Expectation, Feature, Parity
 from ..reservoir import Reservoir, Specification, from_specification, specification_of
-from . import circuits, expressions, operators, values
+from . import circuits, expressions, gate_runs, operators, values
 from .codec import Fields, Schema
 
 
@@ -120,6 +120,7 @@ SCHEMAS = (
     *values.SCHEMAS,
     *expressions.SCHEMAS,
     *operators.SCHEMAS,
+    *gate_runs.SCHEMAS,
     *circuits.SCHEMAS,
     Schema(
         "reservoir", (Reservoir,), _write_reservoir, _read_reservoir, shared=True, rehearsed=True
