@@ -11,13 +11,20 @@ from qiskit.quantum_info import SparsePauliOp
 
 from .kinds import is_composite, is_probe
 
+# By the identity of each original, which is held too, so that no identity is used twice.
+_Copies = dict[int, tuple[Any, Any]]
+
 
 def detached_copy(circuit: QuantumCircuit) -> QuantumCircuit:
-    """A copy with its own matrices and operators; Qiskit's copies share those."""
+    """A copy with its own matrices and operators; Qiskit's copies share those.
+
+    Gates that had one operator between them still do, so that it is analysed once.
+    """
     copy = circuit.copy()
+    copies: _Copies = {}
     for instruction in _not_standard(copy):
         if not instruction.is_control_flow():
-            _detach(instruction.operation)
+            _detach(instruction.operation, copies)
     if not copy.has_control_flow_op():
         return copy
     rebuilt = copy.copy_empty_like()
@@ -53,18 +60,25 @@ def _hides_probe(op: Instruction) -> bool:
     )
 
 
+def _copied_once(operator: Any, copies: _Copies) -> Any:
+    if id(operator) not in copies:
+        copies[id(operator)] = operator, _copied(operator)
+    return copies[id(operator)][1]
+
+
 def _copied(operator: Any) -> Any:
+    if isinstance(operator, list):
+        return list(map(_copied, operator))
     # The constructor copies the arrays in a third of the time that the generic deep copy takes.
     return SparsePauliOp(operator) if type(operator) is SparsePauliOp else operator.copy()
 
 
-def _detach(op: Instruction) -> None:
+def _detach(op: Instruction, copies: _Copies) -> None:
     if isinstance(op, PauliEvolutionGate):
-        several = isinstance(op.operator, list)
-        op.operator = list(map(_copied, op.operator)) if several else _copied(op.operator)
+        op.operator = _copied_once(op.operator, copies)
     elif is_composite(op):
         op.definition = detached_copy(op.definition)
     elif isinstance(op, Instruction):
         for position, param in enumerate(op.params):
             if isinstance(param, np.ndarray):
-                op.params[position] = param.copy()
+                op.params[position] = _copied_once(param, copies)

@@ -67,6 +67,8 @@ class Flattener:
         self._argument = argument
         self._measured: set[int] = set()
         self._constants: dict[tuple, Applied] = {}
+        # The operators are held too, so that no identity is used twice.
+        self._evolutions: dict[tuple, tuple[Any, tuple[Action, ...]]] = {}
 
     def _refuse(self, problem: str) -> ValueError:
         return ValueError(f"{self._argument} {problem}")
@@ -142,6 +144,11 @@ class Flattener:
                 raise self._refuse("has a delay whose duration is a parameter; give a number.")
         elif op.name == "kraus":
             yield KrausMap(qubits, self._kraus_operators(op.params, len(qubits)))
+        elif isinstance(op, PauliEvolutionGate) and is_constant:
+            # Virtual nodes repeat one gate.
+            if (key := (id(op.operator), float(op.time), qubits)) not in self._evolutions:
+                self._evolutions[key] = op.operator, tuple(self._pauli_evolution(op, qubits))
+            yield from self._evolutions[key][1]
         elif isinstance(op, PauliEvolutionGate):
             yield from self._pauli_evolution(op, qubits)
         elif isinstance(op, HamiltonianGate):

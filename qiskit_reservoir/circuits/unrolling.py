@@ -41,7 +41,8 @@ def unrolled(
     """
     template = QuantumCircuit(step.num_qubits, step.num_clbits)
     append_circuit(template, step, template.qubits, template.clbits)
-    steps, instructions = len(inputs.values), list(template.data)
+    # A copy forgets its gates' Python objects, which ``replace`` would leave with the old angles.
+    steps, instructions = len(inputs.values), list(template.copy().data)
     step_bytes = _INSTRUCTION_BYTES + _CLBIT_BYTES * step.num_clbits + _bytes_of(template)
     require_memory(steps * step_bytes, f"A circuit of {steps} steps")
     circuit = QuantumCircuit(step.num_qubits)
