@@ -1,7 +1,6 @@
 """Reservoirs side by side."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import reduce
 from operator import or_
 
@@ -10,7 +9,7 @@ from qiskit.circuit import Parameter, QuantumCircuit
 from ..circuits.composing import append_circuit
 from ..circuits.kinds import PROBE_LABEL, is_probe
 from ..device.noise import Noise
-from ..features import Feature, Parity
+from ..features import Expectation, Feature, Parity
 from ..reservoir import Reservoir, Specification, from_specification, specification_of
 
 
@@ -84,12 +83,14 @@ def _check_names(members: list[Specification], channels: tuple[Parameter, ...]) 
 
 
 def _between_probes(step: QuantumCircuit) -> list[QuantumCircuit]:
+    if "barrier" not in step.count_ops():
+        return [step]
     pieces = [step.copy_empty_like()]
     for instruction in step.data:
         if is_probe(instruction):
             pieces.append(step.copy_empty_like())
         else:
-            pieces[-1].append(instruction, copy=False)
+            pieces[-1]._append(instruction)
     for piece in pieces:
         piece.global_phase = 0
     pieces[0].global_phase = step.global_phase
@@ -102,7 +103,7 @@ def _shifted(feature: Feature, qubits: int, clbits: int) -> Feature:
     terms = tuple(
         (w, tuple((q + qubits, letter) for q, letter in string)) for w, string in feature.terms
     )
-    return replace(feature, terms=terms)
+    return Expectation(terms, feature.probe)
 
 
 def _shared_range(members: list[Specification], channel: int) -> tuple[float, float]:

@@ -73,7 +73,7 @@ def checked_preparation(circuit: Any, num_qubits: int, argument: str) -> Quantum
         if instruction.clbits:
             raise ValueError(f"{argument} must not use clbits; it only prepares a state.")
         if not is_probe(instruction):
-            copy.append(instruction, copy=False)
+            copy._append(instruction)
     return copy
 
 
