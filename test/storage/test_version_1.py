@@ -29,6 +29,8 @@ READINGS = {
     "stream": lambda s: [s.state.data.real, s.state.data.imag, s.run(SERIES)],
     # Later shots may differ between releases, but not in this stream, whose outcomes repeat.
     "stream_with_shots": lambda s: [s.state.probabilities(), s.run([0.0, 0.0])],
+    "stream_on_vectors": lambda s: [s.state.probabilities([0, 4]), s.run(SERIES)],
+    "regressor_with_wider_scaling": lambda m: [m.predict(1.15 * SERIES)],
     "regressor": lambda m: [m.predict(SERIES), m.partial_fit(SERIES, SERIES).predict(SERIES**2)],
     "regressor_with_pipeline": lambda m: [m.predict(SERIES)],
     "device_regressor": lambda m: [m.estimator.window, m.set_params(estimator=None).washout_],
