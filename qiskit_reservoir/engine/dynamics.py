@@ -50,7 +50,10 @@ class Dynamics:
         self._repeated = lower([*self._known, *operations], num_qubits, long_run)
         coherent = set(x_bits(self._wires))
         cut, self._coherent = drop_zeros(self._repeated, coherent)
-        if self._coherent != coherent:
+        if self._known:
+            # The first step finds those qubits in any state, and may pass their coherence on.
+            self._coherent |= drop_zeros(self._first, coherent)[1]
+        if self._coherent != coherent or self._known:
             cut, later = drop_zeros(self._repeated, self._coherent)
             cut += zero_fills(self._coherent - later)
         self._cut = cut

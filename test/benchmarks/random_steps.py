@@ -2,7 +2,7 @@
 
 Run ``python -m test.benchmarks.random_steps --count 5000 --start 0``. A seed fixes the step, its
 noise and the way it is run, so ``--count 1 --start SEED`` repeats a failure. The exit status is 1
-if any seed fails.
+if any seed fails. Each seed also checks a step of swaps, Cliffords and resets.
 """
 
 import argparse
@@ -14,6 +14,7 @@ from collections import Counter
 from joblib import Parallel, delayed
 
 from test.reliability.agreement import draw
+from test.reliability.sparse_steps import check_sparse
 
 
 def outcome(seed):
@@ -23,6 +24,7 @@ def outcome(seed):
     covered |= {f"with {name}" for name, value in case.options.items() if value is not None}
     try:
         way(case, rng)
+        check_sparse(seed)
     except Exception:
         return seed, covered, traceback.format_exc(limit=-4)
     return seed, covered, None

@@ -32,6 +32,11 @@ simulate(Reservoir(step), [0.1, 0.5, -0.3])
     "simulate-3": CHAIN + "from qiskit_reservoir import simulate\nsimulate(reservoir, u)",
     "simulate-6": CHAIN
     + "from qiskit_reservoir import simulate\nsimulate(chain_reservoir(6, seed=0), u)",
+    "spins-6": """
+from qiskit_reservoir import simulate
+from qiskit_reservoir.library import hamiltonian_reservoir, sk_hamiltonian
+simulate(hamiltonian_reservoir(sk_hamiltonian(6, seed=0)), [0.1, 0.5, -0.3])
+""",
     "shots": CHAIN + "from qiskit_reservoir import simulate\nsimulate(reservoir, u, shots=100)",
     "fit": CHAIN
     + "from qiskit_reservoir.learning import ReservoirRegressor\n"

@@ -27,6 +27,9 @@ from qiskit_reservoir.library import chain_reservoir, natural_reservoir
 CHAIN = chain_reservoir(3)
 Shape = enum.Enum("Shape", "CUBE BALL CONE")
 
+# scikit-learn 1.10 replaces C by its inverse.
+WEAK_PENALTY = {"alpha": 0.01} if "alpha" in LogisticRegression().get_params() else {"C": 100}
+
 
 def tones(count, seed, length=None):
     """Noisy sines of three frequencies and any phase, which only memory tells apart."""
@@ -110,7 +113,7 @@ class TestStrategies:
         "readout",
         [
             None,
-            LogisticRegression(C=100, max_iter=1000),
+            LogisticRegression(max_iter=1000, **WEAK_PENALTY),
             RidgeClassifier(1e-3),
             SVC(decision_function_shape="ovo"),
             SVR(),

@@ -192,3 +192,16 @@ def test_an_interrupted_stream_is_as_it_was(monkeypatch):
         stream.run(inputs)
     assert stream.state == twin.state
     assert_array_equal(stream.run(inputs[:9]), twin.run(inputs[:9]))
+
+
+@pytest.mark.parametrize("length", [2, 3, 4])
+def test_an_initial_coherence_travels_down_a_shift_register_that_ends_in_a_reset(length):
+    """Qubit k takes the state of k + 1, so only the first steps see anything but |0>."""
+    step = QuantumCircuit(length + 1)
+    for qubit in range(length):
+        step.swap(qubit, qubit + 1)
+    step.rz(U, 0)
+    step.reset(length)
+    reservoir = Reservoir(step, ["I" * length + "X"])
+    features = simulate(reservoir, np.full(length + 1, 0.3), initial_state="+" * (length + 1))
+    assert_allclose(features[:, 0], [np.cos(0.3)] * length + [0], atol=1e-12)
