@@ -10,23 +10,8 @@ from test.reference import reference_run
 from test.reliability.agreement import assert_exact
 
 U = Parameter("u")
-KINDS = [
-    "swap",
-    "swap",
-    "iswap",
-    "cx",
-    "cz",
-    "h",
-    "x",
-    "s",
-    "rz",
-    "ry",
-    "reset",
-    "reset",
-    "measure",
-    "if_test",
-    "ccx",
-]
+PAIRS = "swap", "swap", "iswap", "cx", "cz"
+KINDS = *PAIRS, "h", "x", "s", "rz", "ry", "reset", "reset", "measure", "if_test", "ccx"
 
 
 def sparse_step(rng, width):
@@ -43,7 +28,7 @@ def sparse_step(rng, width):
         elif kind in ("rz", "ry"):
             getattr(step, kind)(U, on[0])
         else:
-            getattr(step, kind)(*on[: {"ccx": 3}.get(kind, 1 + (kind in KINDS[:5]))])
+            getattr(step, kind)(*on[: {"ccx": 3}.get(kind, 1 + (kind in PAIRS))])
     for qubit in np.flatnonzero(rng.random(width) < 0.3).tolist():
         step.reset(qubit)
         if rng.random() < 0.3:

@@ -69,8 +69,8 @@ def to_matrices(
                 work[rho + row + x] = phases[_phase_at(x, z, 3)] * value
     walsh_rows(work, spare, rows, side)
     walsh_rows(work, rho, rows, side)
-    skew(work, spare, plus, rows, side, 2.0, False)
-    skew(work, rho, minus, rows, side, 2.0, False)
+    skew(work, spare, plus, rows, side, 2.0, np.bool_(False))
+    skew(work, rho, minus, rows, side, 2.0, np.bool_(False))
     for i in range(0, rows * side, LANES):
         half = add_scaled(zero(), 0.5, load(work, plus + i))
         store(work, rho + i, add_scaled(half, 0.5, load(work, minus + i)))

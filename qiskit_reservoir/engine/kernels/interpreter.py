@@ -19,7 +19,7 @@ from .fields import (
     READ,
     TERMS,
 )
-from .jit import Pointer, helper, inlined, kernel, load, offset, pointer, store
+from .jit import Pointer, helper, inlined, kernel, load, offset, pasted, pointer, store
 from .kraus import apply_dense
 from .products import apply_block, next_address
 
@@ -57,17 +57,26 @@ def run_tape(
     shared = pointer(integers), pointer(reals), pointer(table)
     tapped, work = pointer(taps), pointer(scratch)
     for item in range(len(spans)):
-        state = pointer(states), item * states.shape[1]
+        state, origin = pointer(states), item * states.shape[1]
         for step in range(spans[item, 1]):
             row = (spans[item, 0] + step) * table.shape[1]
             values = offset(pointer(out), (spans[item, 2] + step * stride) * out.shape[1])
             run_step(
-                pointer(tape), len(tape), shared, row, *state, values, tapped, work, dense_scratch
+                pointer(tape),
+                len(tape),
+                shared,
+                row,
+                state,
+                origin,
+                values,
+                tapped,
+                work,
+                dense_scratch,
             )
             tapped = offset(tapped, taps.shape[1])
 
 
-@helper
+@pasted
 def run_step(
     tape: Pointer,
     length: int,

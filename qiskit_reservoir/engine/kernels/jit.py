@@ -21,6 +21,8 @@ intrinsic: Any = extending.intrinsic
 #: For functions that only other kernels call; it saves compiling a Python entry point.
 helper = _jit(no_cpython_wrapper=True, no_cfunc_wrapper=True)
 inlined = _jit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+#: For a large function with few callers: each level of calls optimises all beneath it again.
+pasted = _jit(inline="always")
 
 #: A pointer to doubles or integers, from `pointer`.
 Pointer = Any

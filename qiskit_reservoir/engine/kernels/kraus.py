@@ -156,7 +156,9 @@ def apply_dense(
     rho_size, size = columns * coherent, columns * side
     stride = _whole_vectors(2 * size)
     term_size = rows // side * op[OPERATORS] * stride
-    rho, minus = 0, _after(0, rho_size)
+    # Numba would compile each helper once more for a literal zero.
+    rho = unpacked = np.int64(0)
+    minus = _after(rho, rho_size)
     plus = _after(minus, rho_size)
     pauli = _after(plus, rho_size)
     kraus = _after(pauli, max(rho_size, rows * side))
@@ -187,7 +189,9 @@ def apply_dense(
                 # Three real products make a complex one.
                 for k, out in enumerate((kraus, common, kraus + size)):
                     left = turned + k * columns * levels
-                    _multiply(work, left, 0, basis + k * part, out, columns, levels, side, panel)
+                    _multiply(
+                        work, left, unpacked, basis + k * part, out, columns, levels, side, panel
+                    )
                 _combine(work, kraus + size, kraus + size, -1.0, kraus, size)
                 _combine(work, kraus + size, kraus + size, -1.0, common, size)
                 _combine(work, kraus, kraus, -1.0, common, size)
@@ -200,15 +204,15 @@ def apply_dense(
             for first in range(0, columns, coherent):
                 block, at = first * coherent, first * side
                 shape = coherent, coherent, side, panel
-                _multiply(work, rho + block, 0, both + at, common + at, *shape)
-                _multiply(work, minus + block, 0, kraus + size + at, halves + at, *shape)
-                _multiply(work, plus + block, 0, kraus + at, halves + size + at, *shape)
+                _multiply(work, rho + block, unpacked, both + at, common + at, *shape)
+                _multiply(work, minus + block, unpacked, kraus + size + at, halves + at, *shape)
+                _multiply(work, plus + block, unpacked, kraus + at, halves + size + at, *shape)
             _combine(work, halves, common, -1.0, halves, size)
             _combine(work, halves + size, common, -1.0, halves + size, size)
             # The two arrays from ``both`` on are free again.
             _multiply(work, kraus, both, halves, image, side, 2 * columns, side, panel)
             block = pauli + operator // op[OPERATORS] * side * side
-            skew(work, image, block, side, side, 1.0, True)
+            skew(work, image, block, side, side, 1.0, np.bool_(True))
         to_strings(work, pauli, rows, side, 1 / columns, own, integers, op[OUTPUTS])
         own[0] = trace  # exact, so that it never drifts
         address = next_address(address, op[LOOP])
