@@ -52,7 +52,9 @@ def children_cpu():
 
 def seconds(code, clock, **variables):
     start = clock()
-    subprocess.run([sys.executable, "-c", code], env=os.environ | variables, check=True)
+    # An installed package has its bytecode, as Qiskit does.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | variables
+    subprocess.run([sys.executable, "-c", code], env=environment, check=True)
     return clock() - start
 
 
