@@ -45,7 +45,9 @@ RUNS = {
     "noisy_4": (lambda: damped(4, 0.01), False, 10**7),
     "barely_noisy_2": (lambda: damped(2, 1e-6), False, 10**7),
     "feedback_3": (with_feedback, False, 10**7),
-    "unitary_tiled_9": (lambda: Reservoir(chain(9)), True, 10**4),
+    "unitary_vector_6": (lambda: Reservoir(chain(6)), True, 10**7),
+    "unitary_vector_9": (lambda: Reservoir(chain(9)), True, 10**4),
+    "barely_noisy_tiled_9": (lambda: damped(9, 1e-6), False, 10**4),
 }
 
 

@@ -18,6 +18,7 @@ from qiskit_reservoir.primitives import ReservoirEstimator, ReservoirSampler
 from qiskit_reservoir.reservoir import specification, specification_of
 from test.random_steps import STRUCTURES, random_step
 from test.reliability.limits import chain
+from test.reliability.long_runs import damped
 
 INPUTS = np.random.default_rng(0).uniform(-1, 1, 400)
 
@@ -69,11 +70,12 @@ def test_simulations_of_a_random_step(structure):
     ("make", "steps"),
     [
         (lambda: chain_reservoir(2), 100_000),
-        (lambda: Reservoir(chain(5)), 2000),
+        (lambda: damped(5, 0.01), 2000),
         (lambda: hamiltonian_reservoir(sk_hamiltonian(6, seed=0), virtual_nodes=2), 200),
         (lambda: Reservoir(chain(9)), 10),
+        (lambda: damped(9, 0.01), 10),
     ],
-    ids=["compact", "blocks", "kraus", "tiled"],
+    ids=["compact", "blocks", "kraus", "vector", "tiled"],
 )
 def test_kernels_that_overlap_in_time(make, steps):
     first, second = np.random.default_rng(0).uniform(-1, 1, (2, steps))
